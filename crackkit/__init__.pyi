@@ -1,0 +1,2 @@
+from .errors import CrackkitError as CrackkitError
+from .scale import Scale as Scale

@@ -1,0 +1,13 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+PATH = click.Path(path_type=Path)
+SCALE_HELP = "Millimetres per pixel, across the picture and down it."
+
+store = click.option("--store", type=PATH, required=True, help="The store's folder.")
+mm_per_px = click.option("--mm-per-px", metavar="X[,Y]", help=SCALE_HELP)
+model = click.option("--model", metavar="M", help="survey (the default), open, cfd, or a model file.")
+device = click.option("--device", default="auto", metavar="D", help="auto (the default), cpu, cuda or cuda:N.")
