@@ -1,0 +1,159 @@
+"""Things on a road that look like cracks and are not. Each draws in place on a float picture."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from crackkit.scale import Scale
+from crackkit.synthetic.cracks import crack_along
+from crackkit.synthetic.drawing import cover
+from crackkit.synthetic.pavement import mottle
+
+Distractor = Callable[[np.ndarray, Scale, np.random.Generator], None]
+
+
+def _axes_mm(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Two perpendicular coordinates from a random spot, usually nearly square to the picture."""
+    angle = rng.integers(4) * np.pi / 2 + (rng.normal(0, 0.04) if rng.random() < 0.8 else rng.uniform(-0.8, 0.8))
+    y, x = (
+        (np.arange(size, dtype=np.float32) - rng.uniform(0, size)) * pixel_mm
+        for size, pixel_mm in zip(grey.shape, scale[::-1], strict=True)
+    )
+    cos, sin = float(np.cos(angle)), float(np.sin(angle))
+    return x * cos + y[:, None] * sin, y[:, None] * cos - x * sin
+
+
+def _band(offset_mm: np.ndarray, width_mm: float, edge_mm: float) -> np.ndarray:
+    return np.clip((width_mm / 2 - np.abs(offset_mm)) / edge_mm + 0.5, 0, min(1.0, width_mm / edge_mm))
+
+
+def _paint(grey: np.ndarray, share: np.ndarray, level: np.ndarray | float) -> None:
+    grey += share * (level - grey)
+
+
+def joint(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
+    """A sawn joint, sometimes met by another, between slabs of slightly different shade."""
+    across, along = _axes_mm(grey, scale, rng)
+    across = across + along**2 * rng.normal(0, 4e-6)  # lens distortion
+    width_mm = rng.uniform(4, 28)
+    share = _band(across + mottle(rng, grey.shape, 6) * rng.uniform(0, 0.35) * scale.across_mm, width_mm, max(scale))
+    if rng.random() < 0.4:
+        share = np.maximum(share, _band(along, width_mm, max(scale)) * (across > rng.choice([-np.inf, 0])))
+    grey[across > 0] *= rng.uniform(0.92, 1.08)
+    grey *= 1 - share * np.clip(rng.uniform(0.25, 0.8) + 0.08 * mottle(rng, grey.shape, 30), 0, 0.95)
+
+
+def tining(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
+    """Parallel grooves raked or sawn into concrete."""
+    across, _ = _axes_mm(grey, scale, rng)
+    across = across + mottle(rng, grey.shape, 120) * rng.uniform(0, 2) - across.min() + 20
+    profile = np.zeros(int(across.max()) + 60, np.float32)
+    gaps = rng.uniform(14, 45) * (1 + rng.uniform(0, 0.5) * rng.uniform(-1, 1, len(profile) // 7))
+    grooves = np.cumsum(gaps).astype(int)
+    grooves = grooves[grooves < len(profile)]
+    profile[grooves] = rng.uniform(0.4, 1, len(grooves))
+    profile = cv2.GaussianBlur(profile, (0, 0), max(rng.uniform(1, 2), 0.5 * max(scale))).ravel()
+    depth = np.clip(1 + 0.4 * mottle(rng, grey.shape, 40), 0, 1.6) * rng.uniform(0.08, 0.4) / profile.max()
+    grey *= 1 - profile[across.astype(int)] * depth
+
+
+def marking(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
+    """A worn painted line: solid, dashed or double; white, or blacked out."""
+    across, along = _axes_mm(grey, scale, rng)
+    width_mm = rng.uniform(90, 250)
+    if rng.random() < 0.3:
+        across = np.abs(across) - width_mm * rng.uniform(0.7, 1.1)
+    share = _band(across + mottle(rng, grey.shape, 5) * rng.uniform(0, 2), width_mm, max(scale))
+    if rng.random() < 0.5:
+        share *= along > 0
+    share *= np.clip(mottle(rng, grey.shape, rng.uniform(2, 8)) + rng.uniform(0.8, 5), 0, 1)
+    level = float(grey.mean()) * (rng.uniform(1.4, 2.3) if rng.random() < 0.85 else rng.uniform(0.6, 0.85))
+    _paint(grey, share, min(level, 250) + 0.3 * (grey - grey.mean()))
+
+
+def stud(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
+    """A reflector in its dark seat."""
+    across, along = _axes_mm(grey, scale, rng)
+    size_mm = rng.uniform(70, 160)
+    for shrink, level in ((1.0, rng.uniform(15, 60)), (rng.uniform(0.5, 0.85), rng.uniform(130, 250))):
+        _paint(grey, _band(across, size_mm * shrink, 3) * _band(along, 0.7 * size_mm * shrink, 3), level)
+
+
+def manhole(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
+    """A round or square cover with a patterned face and a dark rim."""
+    across, along = _axes_mm(grey, scale, rng)
+    radius = np.hypot(across, along) if rng.random() < 0.5 else np.maximum(np.abs(across), np.abs(along))
+    size_mm, pitch = rng.uniform(120, 380), rng.uniform(4, 12)
+    ribs = np.sin(across / pitch) * np.sin(along / pitch) if rng.random() < 0.6 else np.sin(across / pitch)
+    face = float(grey.mean()) * rng.uniform(0.5, 1.1) * (1 + rng.uniform(0.1, 0.45) * np.tanh(4 * ribs))
+    _paint(grey, _band(radius, 2 * size_mm, max(scale)), face)
+    grey *= 1 - rng.uniform(0.4, 0.8) * _band(radius - size_mm, rng.uniform(5, 22), max(scale))
+
+
+def patch(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
+    """A square-cut repair of another shade."""
+    across, along = _axes_mm(grey, scale, rng)
+    share = _band(across, rng.uniform(300, 1500), max(scale)) * _band(along, rng.uniform(300, 2500), max(scale))
+    grey *= 1 + share * rng.uniform(-0.45, 0.25)
+
+
+def shadow(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
+    """Of foliage, of a vehicle or wall, or of a pole or cable. Unlike a crack, it keeps the road's texture."""
+    across, along = _axes_mm(grey, scale, rng)
+    soft_mm = rng.uniform(6, 40)
+    kind = rng.integers(3)
+    if kind == 0:
+        size = rng.uniform(25, 110)
+        leaves = mottle(rng, grey.shape, size) + 0.4 * mottle(rng, grey.shape, size / 3)
+        share = np.clip((leaves - rng.uniform(-0.5, 1)) * rng.uniform(1.5, 6), 0, 1)
+    elif kind == 1:
+        share = np.clip(np.minimum(across, along + rng.choice([0, 1e4])) / soft_mm, 0, 1)
+    else:
+        share = _band(across + along**2 * rng.normal(0, 3e-5), rng.uniform(15, 220), soft_mm)
+    grey *= 1 - share * rng.uniform(0.25, 0.7)
+
+
+def stain(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
+    """Drops and pools of oil or water."""
+    for _ in range(rng.integers(1, 4)):
+        across, along = _axes_mm(grey, scale, rng)
+        size_mm = np.exp(rng.uniform(np.log(10), np.log(220)))
+        radius = np.hypot(across, along / rng.uniform(1, 2.2)) / size_mm
+        edge = 1 - radius + 0.2 * mottle(rng, grey.shape, size_mm / scale.across_mm / 2)
+        grey *= 1 - np.clip(edge * rng.uniform(1.5, 8), 0, 1) * rng.uniform(0.2, 0.65)
+
+
+def tyre_mark(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
+    """Rubber left in a long curve, ribbed by the tread."""
+    across, along = _axes_mm(grey, scale, rng)
+    across = across + along**2 * rng.normal(0, 6e-5)
+    tread = 1 + rng.uniform(0, 0.8) * np.tanh(3 * np.sin(across / rng.uniform(4, 10)))
+    fading = np.clip(1 + 0.3 * mottle(rng, grey.shape, 60), 0, 1.5)
+    grey *= 1 - _band(across, rng.uniform(110, 280), rng.uniform(5, 30)) * tread * fading * rng.uniform(0.1, 0.3)
+
+
+def litter(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
+    """Straw and scratches: thin and winding, but brighter than the road."""
+    for _ in range(rng.integers(1, 5)):
+        start = rng.uniform(0, 1, 2) * grey.shape[::-1] * scale / 1000
+        straw = crack_along(rng, [start, start + rng.normal(0, 0.15, 2)], rng.uniform(2, 7), wander=rng.random())
+        where, share, _, _ = cover(replace(straw, sway_mm=0.0), grey.shape, scale)
+        grey[where] *= 1 + share * rng.uniform(0.2, 0.8)
+
+
+def frame_border(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
+    """A black or white margin, or the dead column of a line-scan sensor."""
+    view = np.rot90(grey, int(rng.integers(4)))
+    if rng.random() < 0.7:
+        view[:, : int(np.exp(rng.uniform(0, 4.5)))] = rng.choice([0, 0, 15, 255])
+    else:
+        column = rng.integers(view.shape[1])
+        view[:, column : column + rng.integers(1, 4)] *= rng.uniform(0, 0.8)
+
+
+# Part of the surface, so that cracks run through them.
+SURFACE: tuple[Distractor, ...] = (joint, tining, marking, patch, stain, tyre_mark, litter)
+# Solid things, which no crack crosses.
+FITTINGS: tuple[Distractor, ...] = (stud, manhole, frame_border)
