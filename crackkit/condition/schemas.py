@@ -1,0 +1,198 @@
+"""The tables that scoring writes. Each column carries its description, from which the docs are made."""
+
+import json
+
+import pyarrow as pa
+
+
+def _column(name: str, kind: pa.DataType, description: str) -> pa.Field:
+    return pa.field(name, kind, metadata={"description": description})
+
+
+def _text(name: str, description: str) -> pa.Field:
+    return _column(name, pa.string(), description)
+
+
+def _number(name: str, description: str) -> pa.Field:
+    return _column(name, pa.float64(), description)
+
+
+def _table(description: str, *fields: pa.Field) -> pa.Schema:
+    """A schema, marked as GeoParquet if it has a geometry."""
+    metadata = {"description": description}
+    if any(field.name == "geometry" for field in fields):
+        columns = {"geometry": {"encoding": "WKB", "geometry_types": []}}
+        metadata["geo"] = json.dumps({"version": "1.1.0", "primary_column": "geometry", "columns": columns})
+    return pa.schema([_text("survey_id", "The survey."), *fields], metadata)
+
+
+_UNIT = _text("unit_id", "The sample unit, as route/direction/lane/from-to. The same piece of road keeps its id.")
+_SECTION = _text("section_id", "The agency's section, or route/from-to where it has none.")
+_ROAD = [
+    _text("route", "The network's route, or the survey's own."),
+    _text("direction", "`increasing` or `decreasing`: which way the route's measure ran."),
+    _text("lane", "The lane driven."),
+    _number("from_m", "The lower measure on the route."),
+    _number("to_m", "The higher measure on the route."),
+]
+_DATE = _column("survey_date", pa.date32(), "The day of the drive, if known.")
+_DRIVE = [
+    _number("along_from_m", "Where it starts in the distance driven, as `images.along_m`."),
+    _number("along_to_m", "Where it ends in the distance driven."),
+]
+_COVERAGE = _number("coverage", "The share of its area that was seen, 0 to 1.")
+_SEVERITY = _text("severity", "`L`, `M` or `H`.")
+_CONDITION = [
+    *_ROAD,
+    _DATE,
+    _text("surface", "`asphalt` or `concrete`: the section's, else the survey's."),
+    _text("district", "From the agency's sections."),
+    _text("road_class", "From the agency's sections."),
+    _number("area_m2", "Length times lane width."),
+    _number("seen_area_m2", "The ground that usable frames showed. Densities are over this area."),
+    _COVERAGE,
+    _number("crack_pci", "ASTM D6433 PCI from cracks alone, 0 to 100. Null if unscored."),
+    _text("rating", "Of `crack_pci`: Good, Satisfactory, Fair, Poor, Very Poor, Serious or Failed."),
+    _number("pci", "PCI with the agency's own observations merged in. Null where it has none."),
+    _text("pci_rating", "The rating of `pci`."),
+    _text("reason", "Why there is no `crack_pci`."),
+    _text("main_distress", "The distress with the largest deduct."),
+    _number(
+        "crack_length_m", "All cracks, those inside patterns too. This and the extents are null if none of it was seen."
+    ),
+    *(
+        _number(f"{distress}_{level}_{unit}", f"Extent of {level}-severity {words}.")
+        for distress, unit, words in [
+            ("alligator", "m2", "alligator cracking"),
+            ("block", "m2", "block cracking"),
+            ("long_trans", "m", "longitudinal and transverse cracking"),
+        ]
+        for level in ("low", "medium", "high")
+    ),
+    _number("wheel_path_fatigue_m2", "Alligator area inside the two wheel paths."),
+    _column("geometry", pa.binary(), "Its line in WGS 84 (WKB), or null without positions."),
+]
+_DEDUCT = [
+    _UNIT,
+    _text("distress", "`alligator`, `block` or `long_trans`; observations add the other D6433 distresses."),
+    _SEVERITY,
+    _number("quantity", "Extent, in `quantity_unit`."),
+    _text("quantity_unit", "`m`, `m2` or `count`."),
+    _number(
+        "density_pct", "100 x quantity / area as the inch-pound curves take it: x 0.3048 for m, x 0.0929 for counts."
+    ),
+    _number("deduct", "The deduct value. Null in a unit without a score."),
+    _column("beyond_curve", pa.bool_(), "The density is past the curve's last point, whose value is held."),
+]
+
+SCHEMAS: dict[str, pa.Schema] = {
+    "cracks": _table(
+        "One crack on the road, however many frames or passes show it.",
+        _text("crack_id", "Unique within the survey."),
+        _text("kind", "`longitudinal`, `transverse`, `diagonal`, `alligator` or `block`."),
+        _text("severity", "The D6433 class of most of its length; in a pattern, the pattern's class."),
+        _number("length_m", "Along the centre line."),
+        _number("area_m2", "Width times length."),
+        _number("mean_width_mm", "From the grey levels across the centre line."),
+        _number("max_width_mm", "The widest place, junctions apart."),
+        _number("bounding_area_m2", "Of the smallest rectangle round it."),
+        _number("mask_area_m2", "Area of its pixels in the mask."),
+        _number("mask_width_mm", "Mask area over length."),
+        _column("sealed", pa.bool_(), "Covered by sealant. The widths are then the band's."),
+        _column("width_resolved", pa.bool_(), "False where the camera cannot resolve the width."),
+        _text("pattern_id", "The alligator or block area that it belongs to."),
+        _UNIT.with_metadata({"description": "The sample unit that holds its middle."}),
+        _SECTION,
+        *_ROAD,
+        *_DRIVE,
+        _column("geometry", pa.binary(), "Centre line in WGS 84 (WKB), or null without positions."),
+        _column(
+            "road_geometry",
+            pa.binary(),
+            "Centre line in metres (WKB): x is the measure, y is from the lane's centre, to the right as measures rise.",
+        ),
+    ),
+    "distresses": _table("A crack distress at one severity in a sample unit.", *_DEDUCT),
+    "units": _table(
+        "A sample unit in a survey.",
+        _UNIT,
+        _SECTION,
+        *_CONDITION,
+        _number("allowed_deducts", "m: how many deducts count towards `crack_pci`."),
+        _number("max_cdv", "The largest corrected deduct value: `crack_pci` is 100 less this."),
+        _text("flags", "Any of `short`, `long`, `off_network`, `driven_twice`, `widths_unreliable`, `beyond_curve`."),
+        *_DRIVE,
+    ),
+    "sections": _table(
+        "A management section in a survey: the area-weighted roll-up of its units.",
+        _SECTION,
+        *_CONDITION,
+        _column("unit_count", pa.int64(), "Sample units that the survey reached."),
+        _number("scored_area_m2", "Area of the units that have a score: the weight of `crack_pci`."),
+    ),
+    "pci_distresses": _table(
+        "A distress behind a full `pci`: the images' cracks merged with the agency's observations.",
+        *_DEDUCT,
+        _text("source", "`images` or `observed`."),
+    ),
+    "cdv_steps": _table(
+        "A row of the D6433 worksheet for corrected deduct values.",
+        _UNIT,
+        _text("score", "`crack_pci` or `pci`."),
+        _column("q", pa.int64(), "How many deducts are above 2 in this row."),
+        _column("deducts", pa.list_(pa.float64()), "The deducts that count, largest first."),
+        _number("total_deduct", "Their sum."),
+        _number("cdv", "The corrected deduct value for that total and q."),
+    ),
+    "stretches": _table(
+        "A length of the drive, within one unit, that was seen equally well. It ties frames to the road.",
+        _UNIT,
+        *_ROAD,
+        *_DRIVE,
+        _COVERAGE,
+        _column("counted", pa.bool_(), "False where another pass of this survey answers for the same ground."),
+    ),
+    "crack_widths": _table(
+        "Metres of crack in one width band in a sample unit, for work lists.",
+        _UNIT,
+        _SECTION,
+        _text("kind", "As in `cracks`."),
+        _column("sealed", pa.bool_(), "Already sealed."),
+        _column("in_wheel_path", pa.bool_(), "In either wheel path."),
+        _number("width_from_mm", "The band's lower limit, included."),
+        _number("width_to_mm", "The band's upper limit; null for the widest."),
+        _number("length_m", "Crack length in the band."),
+    ),
+    "r85": _table(
+        "One kind of crack in one zone of an AASHTO R 85 summary section.",
+        *_ROAD,
+        _DATE,
+        _column("zone", pa.int64(), "1 (inner edge) to 5; 2 and 4 are the wheel paths. Null for transverse cracks."),
+        _text("kind", "`longitudinal`, `transverse`, `pattern` or `other`."),
+        _COVERAGE,
+        _number("length_m", "Extent. Null where too little of the zone was seen."),
+        _number("mean_width_mm", "Severity: the mean width of the open cracks."),
+    ),
+    "hpms": _table(
+        "HPMS cracking on a tenth of a mile.",
+        *_ROAD,
+        _DATE,
+        _text("surface", "As in `units`; null where it changes."),
+        _COVERAGE,
+        _number("wheel_path_length_m", "Cracked length of the two wheel paths together."),
+        _column("cracking_percent", pa.int64(), "Cracked wheel-path area over the lane area seen. Null if unscored."),
+        _text("rating", "Good, Fair or Poor."),
+        _text("reason", "Why there is no `cracking_percent`."),
+    ),
+    "ltpp": _table(
+        "An LTPP distress at one severity in a sample unit.",
+        _UNIT,
+        _text(
+            "distress", "`fatigue`, `block`, `longitudinal_wheel_path`, `longitudinal_non_wheel_path` or `transverse`."
+        ),
+        _SEVERITY,
+        _number("quantity", "Extent, in `quantity_unit`."),
+        _text("quantity_unit", "`m` or `m2`."),
+        _column("count", pa.int64(), "Number of transverse cracks."),
+    ),
+}

@@ -1,0 +1,73 @@
+"""Everything that scoring can be told. Changing any of it scores again from stored cracks, without images."""
+
+import difflib
+import tomllib
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from crackkit.errors import CrackkitError
+
+
+def _rising(limits: tuple[float, ...]) -> tuple[float, ...]:
+    if not all(low < high for low, high in pairwise((0, *limits))):
+        raise ValueError("the limits must be above 0 and in rising order")
+    return limits
+
+
+Limits = Annotated[tuple[float, float], AfterValidator(_rising)]
+Length = Annotated[float, Field(ge=5, le=10_000)]
+Share = Annotated[float, Field(gt=0, le=1)]
+Kind = Literal["longitudinal", "transverse", "diagonal", "alligator", "block"]
+
+
+class ScoringSettings(BaseModel):
+    """Limits and proxies of the four protocols. Every protocol is always scored."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    # None is 60 m, doubled or halved until a unit of this lane is 225 +/- 90 m2.
+    unit_length_m: Length | None = None
+    min_coverage: Share = 0.8
+    # ASTM D6433: medium from 10 mm, high above 75 mm.
+    width_limits_mm: Limits = (10.0, 75.0)
+    # A proxy: D6433 grades alligator by spalling and loose pieces, for which the cracks' mean width stands in.
+    alligator_limits_mm: Limits = (3.0, 13.0)
+    observation_days: Annotated[int, Field(ge=0)] = 183
+    width_bands_mm: Annotated[tuple[float, ...], AfterValidator(_rising)] = (5.0, 12.0, 19.0, 25.0)
+
+    # AASHTO R 85.
+    wheel_path_width_m: Annotated[float, Field(gt=0, le=2)] = 1.0
+    wheel_path_gap_m: Annotated[float, Field(ge=0, le=2)] = 0.75
+    inner_side: Literal["left", "right"] = "left"
+    r85_section_m: Length = 30.0
+    r85_min_length_m: Annotated[float, Field(ge=0)] = 0.3
+    r85_angles_deg: Limits = (20.0, 70.0)
+
+    # HPMS Field Manual: tenths of a mile and 39 in wheel paths. 23 CFR 490.313: Fair is 5 to 20 % inclusive.
+    hpms_section_m: Length = 160.9344
+    hpms_wheel_path_m: Annotated[float, Field(gt=0, le=2)] = 0.9906
+    hpms_kinds: tuple[Kind, ...] = ("alligator", "longitudinal")
+    hpms_limits_pct: Limits = (5.0, 20.0)
+
+    # LTPP Distress Identification Manual: moderate above 6 mm, high above 19 mm.
+    ltpp_limits_mm: Limits = (6.0, 19.0)
+    ltpp_min_transverse_m: Annotated[float, Field(ge=0)] = 0.3
+    ltpp_severity_share: Share = 0.1
+
+
+def read_settings(path: Path | str) -> ScoringSettings:
+    """From a TOML file of the settings that differ from the defaults."""
+    try:
+        return ScoringSettings.model_validate(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise CrackkitError(f"{path}: {error}. Expected UTF-8 TOML, such as unit_length_m = 50.") from error
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = str(problem["loc"][0])
+        if problem["type"] == "extra_forbidden":
+            (nearest,) = difflib.get_close_matches(key, ScoringSettings.model_fields, n=1, cutoff=0)
+            raise CrackkitError(f"{path}: {key} is not a scoring setting. Did you mean {nearest}?") from error
+        raise CrackkitError(f"{path}: {key} = {problem['input']!r}: {problem['msg']}.") from error
