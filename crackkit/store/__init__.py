@@ -1,0 +1,1 @@
+"""Plain Parquet, written once and published in snapshots."""

@@ -1,0 +1,65 @@
+"""The columns of every published table. Scoring defines its own; those about files and processing are here."""
+
+import pyarrow as pa
+
+from crackkit.condition import schemas as condition
+
+
+def _schema(description: str, *columns: tuple[str, pa.DataType, str]) -> pa.Schema:
+    fields = [pa.field(name, kind, metadata={"description": meaning}) for name, kind, meaning in columns]
+    return pa.schema(fields, metadata={"description": description})
+
+
+_TEXT, _NUMBER, _COUNT, _TIME = pa.string(), pa.float64(), pa.int64(), pa.timestamp("us", "UTC")
+
+IMAGES = _schema(
+    "An image file. Its measures are of the whole picture, so where frames overlap, sum `cracks` instead.",
+    ("survey_id", _TEXT, "The survey."),
+    ("image", _TEXT, "Path within the survey's folder."),
+    ("status", _TEXT, "`ok`, `rejected`, or `duplicate` where its position adds no new ground."),
+    ("reason", _TEXT, "Why it is not `ok`."),
+    ("chainage_m", _NUMBER, "Chainage of the trailing edge."),
+    ("crack_count", _COUNT, "Connected cracks. Like the other measures, null for a rejected frame."),
+    ("crack_length_m", _NUMBER, "Length of their centre lines."),
+    ("crack_area_m2", _NUMBER, "Their area, from width and length."),
+    ("mean_width_mm", _NUMBER, "Mean width, weighted by length; null without cracks."),
+    ("max_width_mm", _NUMBER, "Greatest width; null without cracks."),
+    ("camera", _TEXT, "The rig's camera that took it."),
+    ("along_m", _NUMBER, "Distance driven to the trailing edge."),
+    ("left_m", _NUMBER, "The left edge, from the lane's centre, positive to the driver's right."),
+    ("width_m", _NUMBER, "Ground that the picture covers across the lane."),
+    ("length_m", _NUMBER, "Ground that it covers along the lane."),
+    ("digest", _TEXT, "The first 16 hexadecimal digits of the file's SHA-256."),
+)
+
+RUNS = _schema(
+    "The processing that gave a survey's rows in this snapshot.",
+    ("survey_id", _TEXT, "The survey."),
+    ("run_id", _TEXT, "Names the survey's file in each table's folder."),
+    ("source", _TEXT, "The folder that the images were read from."),
+    ("processed_at", _TIME, "When it was scored."),
+    ("model", _TEXT, "The model's name, or its file's."),
+    ("model_sha256", _TEXT, "SHA-256 of the model file."),
+    ("settings", _TEXT, "The scoring settings, as JSON."),
+    ("network", _TEXT, "The road network's file under `inputs/`, named by its content."),
+    ("observations", _TEXT, "The observations' file under `inputs/`, named by its content."),
+    ("rig", _TEXT, "The rig, as JSON."),
+    ("versions", _TEXT, "Versions of crackkit and of the libraries that touch pixels, as JSON."),
+    ("device", _TEXT, "Where the network ran."),
+    ("notes", pa.list_(_TEXT), "Defaults that were used, and what was odd about the delivery."),
+    ("frames", _COUNT, "Image files."),
+    ("frames_rejected", _COUNT, "Those that could not be read or judged."),
+    ("frames_duplicate", _COUNT, "Those that add no new ground."),
+    ("frames_reused", _COUNT, "Those whose measures were taken from earlier work."),
+    ("length_km", _NUMBER, "Distance driven."),
+    ("crack_length_m", _NUMBER, "Total length of `cracks`."),
+    ("plan_s", _NUMBER, "Seconds to list and recognise the delivery."),
+    ("frames_s", _NUMBER, "Seconds for the workers to get through the frames that were not reused."),
+    ("read_s", _NUMBER, "Worker seconds, summed over all frames, to read and decode."),
+    ("detect_s", _NUMBER, "Worker seconds to find cracks."),
+    ("measure_s", _NUMBER, "Worker seconds to clean and measure."),
+    ("assemble_s", _NUMBER, "Seconds to place frames and join cracks."),
+    ("score_s", _NUMBER, "Seconds to score."),
+)
+
+SCHEMAS: dict[str, pa.Schema] = {"images": IMAGES, **condition.SCHEMAS, "runs": RUNS}

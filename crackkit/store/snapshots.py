@@ -1,0 +1,118 @@
+"""Snapshots: what the store held at one moment. A snapshot never changes, so whoever pins one reads whole surveys."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from crackkit.errors import CrackkitError
+
+FORMAT = 1
+TRIAL_PREFIX = "trial-"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What decides the numbers, the pictures apart. The files are named by their content, under `inputs/`."""
+
+    model: str
+    model_file: str
+    scoring: dict[str, Any]
+    network_file: str | None = None
+    observations_file: str | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A survey's place in a snapshot."""
+
+    run_id: str
+    assembly_id: str
+    method: str  # the model and code that measured the frames
+    scoring: str  # the settings, network and observations that scored them
+    source: str
+    options: dict[str, Any]  # the scale or rig that the caller gave
+    content: str
+    probes: list[str]  # digests of a few frames, by which a copy is recognised
+    deliveries: dict[str, str]  # each folder known to hold this survey, with its fingerprint then
+    linked: list[str]  # files outside the folder that describe it, such as a shared rig profile
+    routes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    path: Path  # a real folder, never the `current` link
+    manifest: dict[str, Any] = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def store(self) -> Path:
+        return self.path.parent.parent
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return Recipe(**self.manifest["recipe"])
+
+    @cached_property
+    def surveys(self) -> dict[str, Entry]:
+        return {survey_id: Entry(**entry) for survey_id, entry in self.manifest["surveys"].items()}
+
+    @property
+    def tables(self) -> list[str]:
+        return list(self.manifest["tables"])
+
+    def table(self, name: str) -> Path:
+        """The folder of a table's files. It holds at least one, so that a glob always matches."""
+        return self.path / name
+
+
+def pin(store: Path | str, name: str | int | None = None) -> Snapshot:
+    """The current snapshot, or one named as `status` lists it (12 will do for 000012)."""
+    store = Path(store)
+    snapshot = current(store)
+    if snapshot is None:
+        raise CrackkitError(f"{store}: no survey has been published here. Check the path, or run crackkit ingest.")
+    if name in (None, "current"):
+        return snapshot
+    wanted = str(name).zfill(6)
+    names = snapshot_names(store)
+    if wanted not in names:
+        raise CrackkitError(f"{store} has no snapshot {str(name)!r}. The latest are {', '.join(names[-5:])}.")
+    return read_snapshot(snapshot.path.with_name(wanted))
+
+
+def current(store: Path) -> Snapshot | None:
+    """None before the first publication."""
+    link, note = store / "current", store / "CURRENT"
+    if link.is_symlink():
+        return read_snapshot(store.resolve() / "snapshots" / link.readlink().name)
+    if note.is_file():  # a copy of the store that did not keep links
+        return read_snapshot(store.resolve() / note.read_text())
+    return None
+
+
+def snapshot_names(store: Path) -> list[str]:
+    """Oldest first, trials among them."""
+    return sorted((path.name for path in (store / "snapshots").glob("*[0-9]")), key=number_of)
+
+
+def number_of(name: str) -> int:
+    return int(name.removeprefix(TRIAL_PREFIX))
+
+
+def read_snapshot(path: Path) -> Snapshot:
+    file = path / "manifest.json"
+    try:
+        manifest = json.loads(file.read_bytes())
+    except (FileNotFoundError, ValueError) as error:
+        raise CrackkitError(f"{file} is missing or damaged. Restore the store from its backup.") from error
+    if manifest["format"] > FORMAT:
+        raise CrackkitError(
+            f"{path.parent.parent} is a store of format {manifest['format']}, and this crackkit knows format "
+            f"{FORMAT}. Upgrade crackkit."
+        )
+    return Snapshot(path, manifest)
