@@ -104,4 +104,10 @@ def _views(cameras: int, lane_width_m: float, scale: Scale) -> dict[str, slice]:
 
 
 def _rig(views: dict[str, slice], lane_width_m: float, scale: Scale) -> str:
-    return f"[camera]\nmm_per_px = {list(scale)}\n"
+    rig = f"[camera]\nmm_per_px = {list(scale)}\n"
+    if len(views) > 1:
+        rig += f"lane_width_m = {lane_width_m}\n"
+        for name, columns in views.items():
+            offset_m = (columns.start + columns.stop) / 2 * scale.across_mm / 1000 - lane_width_m / 2
+            rig += f'\n[cameras.{name}]\npattern = "{name}/*"\noffset_m = {offset_m:.4f}\n'
+    return rig

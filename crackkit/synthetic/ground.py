@@ -42,7 +42,7 @@ def _slab(road: Road, scale: Scale, index: int) -> NDArray[np.float32]:
 def _texture(road: Road, scale: Scale, index: int) -> NDArray[np.float32]:
     # Making asphalt is most of the cost, so each sheet is laid four ways up; no frame then repeats another.
     sheet, way = divmod(index, 4)
-    return np.flip(_sheet(road, scale, sheet), ((), 1, 0, (0, 1))[way])
+    return np.flip(_sheet(road, scale, sheet), ((), (0, 1), 1, 0)[way])
 
 
 @lru_cache(maxsize=2)

@@ -19,9 +19,8 @@ from crackkit.synthetic.cracks import DrawnCrack, crack_net, ragged_crack
 
 # Widths keep clear of the limits of ASTM D6433 (10 and 75 mm), so that the true severity is not in doubt.
 CRACK_WIDTH_MM = {"L": (4.5, 6.5), "M": (16.0, 26.0)}
-# It grades alligator cracking by eye: a network is medium, and small pieces with broken edges are high. Low, a few
-# unconnected hairlines, is finer than a survey camera sees.
-ALLIGATOR_CELL_M_AND_WIDTH_MM = {"M": (0.26, 7.0), "H": (0.22, 18.0)}
+# It grades alligator cracking by eye: fine cracks are low, an open network medium, small broken pieces high.
+ALLIGATOR_CELL_M_AND_WIDTH_MM = {"L": (0.28, 4.5), "M": (0.26, 11.0), "H": (0.24, 24.0)}
 BLOCK_CELL_M = 1.0
 WHEEL_PATH_CENTRE_M = 0.875
 # Clear road round each distress, so that no two touch and none counts as random cracking beside another.
@@ -33,7 +32,7 @@ Mix = dict[tuple[str, str], float]
 CONDITIONS: dict[str, Mix] = {
     "good": {("sound", ""): 6, ("transverse", "L"): 3, ("longitudinal", "L"): 1},
     "satisfactory": {("sound", ""): 1, ("transverse", "L"): 2, ("transverse", "M"): 3, ("longitudinal", "M"): 4},
-    "fair": {("transverse", "M"): 4, ("longitudinal", "L"): 3, ("longitudinal", "M"): 3, ("alligator", "M"): 1.5},
+    "fair": {("transverse", "M"): 4, ("longitudinal", "L"): 1, ("longitudinal", "M"): 3, ("alligator", "L"): 3},
     "poor": {("transverse", "M"): 2, ("longitudinal", "M"): 3, ("block", "M"): 1, ("alligator", "M"): 5},
     "very poor": {("longitudinal", "M"): 2, ("block", "L"): 1, ("alligator", "M"): 3, ("alligator", "H"): 4},
 }
