@@ -1,0 +1,134 @@
+"""A road's connected segments to its tables of cracks, pieces and patterns."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crackkit.measure.graph import max_by, mean_by
+from crackkit.measure.kinds import KINDS, TWIG_M, group_branches, kind_by_angle
+from crackkit.measure.patterns import Pattern, find_patterns
+from crackkit.measure.polylines import Runs, as_xy
+from crackkit.measure.seams import Ground
+from crackkit.measure.segments import Branches, Segments, branches_of
+
+PIECE_M = 0.25
+
+
+class RoadTables(NamedTuple):
+    cracks: pd.DataFrame
+    pieces: pd.DataFrame
+    patterns: pd.DataFrame
+
+
+def tables_of(segments: Segments, ground: Ground, first_crack: int, first_pattern: int) -> RoadTables:
+    """The tables of at least one segment, with ids from the given ones, rising along the road."""
+    branches = branches_of(segments)[0]
+    patterns = [pattern._replace(area=_seen_part(pattern.area, ground)) for pattern in find_patterns(branches)]
+    patterns = [pattern for pattern in patterns if len(pattern.segments) and pattern.area.area > 0]
+    pattern_of = np.full(len(segments.ends), -1)
+    for number, pattern in enumerate(patterns):
+        pattern_of[pattern.segments] = number
+    if patterns:
+        # A branch that only bulges out of a net is not split off.
+        runs = branches.runs
+        bulge = np.add.reduceat(branches.segments.length_m * (pattern_of < 0), runs.first) < TWIG_M
+        pattern_of = np.where(
+            (pattern_of < 0) & bulge[runs.owner], np.maximum.reduceat(pattern_of, runs.first)[runs.owner], pattern_of
+        )
+        branches, order = branches_of(branches.segments, pattern_of)
+        pattern_of = pattern_of[order]
+    segments, runs, _ = branches
+
+    net = pattern_of[runs.first]
+    group, angles = group_branches(branches, net < 0)
+    group = np.where(net < 0, group, len(angles) + net)
+    by_place = np.argsort(np.minimum.reduceat(segments.ends.real.min(axis=1), runs.first), kind="stable")
+    crack = np.empty_like(group)
+    crack[by_place], groups = pd.factorize(group[by_place])
+    kinds = np.append(kind_by_angle(angles), [KINDS.index(pattern.kind) for pattern in patterns]).astype(int)
+    in_net = groups >= len(angles)
+    identity = pd.DataFrame(
+        {
+            "crack_id": first_crack + np.arange(len(groups)),
+            "kind": pd.Categorical.from_codes(kinds[groups], KINDS),
+            "pattern_id": pd.arrays.IntegerArray(first_pattern + groups - len(angles), ~in_net),
+        }
+    )
+    cracks = identity.assign(angle_deg=np.append(angles, [np.nan] * len(patterns))[groups], **_cracks(branches, crack))
+    nets = cracks[in_net].sort_values("pattern_id")
+    return RoadTables(cracks, _pieces(branches, crack, identity), _patterns(patterns, nets))
+
+
+def no_tables() -> RoadTables:
+    """Tables with the right columns and no rows."""
+    one, flag = np.ones(1), np.ones(1, bool)
+    segment = Segments(np.array([[0, 1j]]), one, one, one, one, flag, flag)
+    return RoadTables(*(table[:0] for table in tables_of(segment, Ground(one, one, one, shapely.STRtree([])), 0, 0)))
+
+
+def _seen_part(area: shapely.Geometry, ground: Ground) -> shapely.Geometry:
+    # The grid welds rectangles whose shared sides differ by a rounding error.
+    seen = shapely.union_all(ground.tree.geometries[ground.tree.query(area)], grid_size=1e-5)
+    return area.intersection(seen).buffer(0)
+
+
+def _cracks(branches: Branches, crack_of_branch: np.ndarray) -> dict[str, np.ndarray]:
+    segments, runs, _ = branches
+    crack = crack_of_branch[runs.owner]
+    length_m = np.bincount(crack, segments.length_m)
+    width_mm, mask_width_mm, sealed, resolved = (mean_by(crack, column, segments.length_m) for column in segments[3:])
+
+    points = np.insert(segments.ends[:, 0], runs.last + 1, segments.ends[runs.last, 1])
+    parts = shapely.linestrings(as_xy(points), indices=Runs(runs.counts + 1).owner)
+    order = np.argsort(crack_of_branch, kind="stable")
+    geometry = shapely.multilinestrings(parts[order], indices=crack_of_branch[order])
+    rectangle = shapely.oriented_envelope(geometry)
+    area, sides = shapely.area(rectangle), shapely.length(rectangle) / shapely.get_dimensions(rectangle).clip(1)
+    long_side = (sides + np.sqrt(np.maximum(sides**2 - 4 * area, 0))) / 2
+    return {
+        "length_m": length_m,
+        "area_m2": length_m * width_mm / 1e3,
+        "mean_width_mm": width_mm,
+        "max_width_mm": max_by(crack, segments.width_mm),
+        "bounding_area_m2": area + long_side * width_mm / 1e3,
+        "mask_area_m2": length_m * mask_width_mm / 1e3,
+        "mask_width_mm": mask_width_mm,
+        "sealed": sealed > 0.5,
+        "width_resolved": resolved > 0.5,
+        "geometry": geometry,
+    }
+
+
+def _pieces(branches: Branches, crack_of_branch: np.ndarray, identity: pd.DataFrame) -> pd.DataFrame:
+    segments, runs, _ = branches
+    length_m, lengths = segments.length_m.astype(float), branches.lengths_m
+    # Whole segments go to the piece that holds their middle, so the longest one is left as room.
+    room = np.maximum(PIECE_M - np.maximum.reduceat(length_m, runs.first), 0.01)
+    before = np.cumsum(length_m) - length_m
+    place = before - before[runs.first][runs.owner] + length_m / 2
+    number = (place * (np.ceil(lengths / room) / lengths)[runs.owner]).astype(int)
+    starts = (runs.rank == 0) | (number != np.roll(number, 1)) | (segments.sealed != np.roll(segments.sealed, 1))
+    first, piece = np.flatnonzero(starts), np.cumsum(starts) - 1
+    middles, along = mean_by(piece, segments.middles, length_m), segments.ends.real
+    pieces = identity.take(crack_of_branch[runs.owner[first]]).reset_index(drop=True)
+    return pieces.assign(
+        along_m=middles.real,
+        across_m=middles.imag,
+        along_extent_m=np.maximum.reduceat(along.max(axis=1), first) - np.minimum.reduceat(along.min(axis=1), first),
+        length_m=np.add.reduceat(length_m, first),
+        width_mm=mean_by(piece, segments.width_mm, length_m),
+        sealed=segments.sealed[first],
+    )
+
+
+def _patterns(patterns: list[Pattern], nets: pd.DataFrame) -> pd.DataFrame:
+    geometry = np.array([pattern.area for pattern in patterns], object)
+    return nets[["pattern_id", "kind"]].assign(
+        area_m2=shapely.area(geometry),
+        cell_m=np.array([pattern.cell_m for pattern in patterns], float),
+        crack_length_m=nets["length_m"],
+        mean_width_mm=nets["mean_width_mm"],
+        geometry=geometry,
+    )

@@ -1,0 +1,146 @@
+"""Alligator and block cracking: cells that cracks enclose, and the area that they affect.
+
+Cells are found on a coarse grid, with the cracks drawn thick, because a detector rarely closes every one of them.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import shapely
+
+from crackkit.measure.graph import mean_by
+from crackkit.measure.segments import Branches, stretches
+
+# ASTM D6433: alligator pieces are under 0.5 m, and blocks up to 3 m, on a side.
+ALLIGATOR_CELL_M, BLOCK_CELL_M = 0.5, 3.0
+MIN_CELLS = 3
+GRID_M = 0.02
+# Cracks are drawn this far to each side, so a gap of twice as much still closes a cell.
+_WALL = 2
+# Cells too small to show between those walls leave a solid patch: at least this radius, and this area for each cell.
+_SOLID, _SOLID_CELL = 6, 25
+# Cells that lie this near are one net, and vote on its kind.
+_NEAR, _VOTE = 7, 45
+# A crack shorter than this many cells is the open edge of a net. A longer one runs out of it.
+_FRINGE_CELLS = 1.5
+
+
+class Pattern(NamedTuple):
+    kind: str
+    cell_m: float
+    area: shapely.Geometry
+    segments: np.ndarray
+
+
+def find_patterns(branches: Branches) -> Iterator[Pattern]:
+    """Nets that do not overlap, each with the positions of its segments."""
+    segments, runs = branches.segments, branches.runs
+    branch_m = branches.lengths_m[runs.owner]
+    middles = segments.middles
+    order = np.argsort(middles.real, kind="stable")
+    along = middles.real[order]
+
+    # Cells have corners, so only the road around several ends of branches is drawn.
+    corners = np.append(segments.ends[runs.first, 0], segments.ends[runs.last, 1]).real
+    corners.sort()
+    stretch = stretches(corners, corners + BLOCK_CELL_M)
+    counts = np.bincount(stretch)
+    for stop, count in zip(np.cumsum(counts), counts, strict=True):
+        if count >= 2 * (MIN_CELLS + 1):
+            low, high = np.searchsorted(along, corners[[stop - count, stop - 1]] + BLOCK_CELL_M * np.array([-0.5, 0.5]))
+            chosen = order[low:high]
+            for pattern in _patterns_in(segments.ends[chosen], branch_m[chosen]):
+                yield pattern._replace(segments=chosen[pattern.segments])
+
+
+def _patterns_in(ends: np.ndarray, branch_m: np.ndarray) -> Iterator[Pattern]:
+    # Rows run along the road. Each segment is drawn as points, the middle one standing for it.
+    count = 2 * int(np.abs(ends[:, 1] - ends[:, 0]).max() / GRID_M / 2) + 3
+    points = np.linspace(ends[:, 0], ends[:, 1], count) / GRID_M
+    grid = np.rint([points.real, points.imag]).astype(np.intp)
+    origin = grid.min(axis=(1, 2)) - _NEAR
+    grid -= origin[:, None, None]
+    lines = np.zeros(grid.max(axis=(1, 2)) + _NEAR + 1, np.uint8)
+    lines[grid[0], grid[1]] = 1
+    rows = grid[0, count // 2]
+    taken = np.zeros(lines.shape, bool)
+    claimed = np.zeros(len(ends), bool)
+
+    for kind, cells, weights in _cells(_grown(lines, _WALL)):
+        _, nets, boxes, _ = cv2.connectedComponentsWithStats(_grown(cells, _NEAR))
+        cell_counts = np.bincount(nets[cells > 0], weights[cells > 0])
+        for net in np.flatnonzero(cell_counts > MIN_CELLS - 0.5):
+            _, top, _, height, pixels = boxes[net]
+            pad = int(2 * np.sqrt(pixels / cell_counts[net]))
+            low, high = max(top - pad, 0), top + height + pad
+            near = np.arange(*np.searchsorted(rows, [low + count, min(high, len(lines)) - count + _NEAR]))
+            near = near[(grid[0][:, near] < high).all(axis=0)]
+            local = grid[:, :, near] - np.array([low, 0])[:, None, None]
+            core = _closed(_grown(cells[low:high] & (nets[low:high] == net), _WALL + 1), _WALL + 1)
+            cell_m = GRID_M * float(np.sqrt(core.sum() / cell_counts[net]))
+            area = _with_fringe(core, local[:, :, branch_m[near] < _FRINGE_CELLS * cell_m], cell_m / GRID_M)
+            area[taken[low:high]] = 0
+            taken[low:high] |= area > 0
+            members = near[(_grown(area, _WALL)[*local[:, count // 2]] > 0) & ~claimed[near]]
+            claimed[members] = True
+            yield Pattern(kind, cell_m, _polygon(area, origin + np.array([low, 0])), members)
+
+
+def _cells(walls: np.ndarray) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """For each kind that occurs: its cells' pixels, and the share of a cell that each pixel is."""
+    _, cell, boxes, _ = cv2.connectedComponentsWithStats(1 - walls, connectivity=4)
+    wall_m = (2 * _WALL + 1) * GRID_M
+    closed = boxes[:, 2:4].max(axis=1) * GRID_M < 1.2 * BLOCK_CELL_M
+    closed[[0, cell[0, 0]]] = False
+    solid = _grown(cv2.erode(walls, _disc(_SOLID)), _SOLID - _WALL - 1) > 0
+    if closed.sum() < MIN_CELLS and not solid.any():
+        return
+    small = np.sqrt(boxes[:, 4]) * GRID_M + wall_m < ALLIGATOR_CELL_M
+    # Neighbours vote by area, so that one missed crack makes no block, and one small piece no alligator.
+    votes = cv2.blur((closed * np.where(small, 1, -1)).astype(np.float32)[cell] + solid, (_VOTE, _VOTE))
+    inside = closed[cell]
+    alligator = mean_by(cell[inside], votes[inside], size=len(boxes)) > 0
+    weights = np.where(solid, 1 / _SOLID_CELL, (1 / boxes[:, 4].clip(1))[cell])
+    yield "alligator", (alligator[cell] | solid).astype(np.uint8), weights
+    yield "block", (closed & ~alligator)[cell].astype(np.uint8), weights
+
+
+def _with_fringe(core: np.ndarray, short_cracks: np.ndarray, cell: float) -> np.ndarray:
+    """Closed cells, and the half-open ones around them between the short cracks that hang from them."""
+    drawn = core.copy()
+    drawn[*short_cracks] = 1
+    drawn &= _distance_to(core) <= _FRINGE_CELLS * cell
+    count, piece = cv2.connectedComponents(_grown(drawn, _WALL))
+    drawn &= (np.bincount(piece[core > 0], minlength=count) > 0)[piece]
+    return cv2.morphologyEx(_closed(drawn, 2 * cell), cv2.MORPH_OPEN, _disc(_WALL))
+
+
+def _polygon(area: np.ndarray, origin: np.ndarray) -> shapely.Geometry:
+    outlines = cv2.findContours(area, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    rings = [(cv2.approxPolyDP(outline, 0.8, True).reshape(-1, 2)[:, ::-1] + origin) * GRID_M for outline in outlines]
+    shape = shapely.Polygon()
+    for ring in rings:
+        if len(ring) > 2:
+            shape = shape.symmetric_difference(shapely.Polygon(ring).buffer(0))
+    return shape
+
+
+def _disc(radius: int) -> np.ndarray:
+    return (np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1]) < radius + 0.5).astype(np.uint8)
+
+
+def _grown(shape: np.ndarray, radius: int) -> np.ndarray:
+    return cv2.dilate(shape, _disc(radius))
+
+
+def _distance_to(shape: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform(1 - shape, cv2.DIST_L2, 5)
+
+
+def _closed(shape: np.ndarray, radius: float) -> np.ndarray:
+    """With the bays filled that a disc of this radius cannot enter."""
+    pad = int(radius) + 2
+    outside = (_distance_to(np.pad(shape, pad)) > radius).astype(np.uint8)
+    return shape | (_distance_to(outside) > radius + 0.5)[pad:-pad, pad:-pad]

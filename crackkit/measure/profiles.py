@@ -1,0 +1,58 @@
+"""Profiles across the centre lines, one for each short segment."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crackkit.measure.polylines import Polylines, Runs, unit
+from crackkit.measure.sampling import pixel_along, sample
+from crackkit.scale import Scale
+
+SIDE = 18
+OFFSETS = np.arange(-SIDE, SIDE + 1)
+# Each segment is the mean of this many cuts. They are staggered by parts of a step, so that no edge hides between steps.
+_STAGGER = (np.array([0, 3, 1, 4, 2, 5])[:, None] - 2.5) / 6
+_ALONG = (np.arange(6)[:, None] + 0.5) / 6
+
+
+class Cuts(NamedTuple):
+    """Where the profiles lie: (cuts, segments) `centres` and unit `normals`; `step` and `pixel` in mm, by segment."""
+
+    centres: np.ndarray
+    normals: np.ndarray
+    step: np.ndarray
+    pixel: np.ndarray
+    runs: Runs
+
+    def profiles(self, picture: np.ndarray, scale: Scale) -> np.ndarray:
+        """Mean values, shaped (offsets, segments)."""
+        steps = self.normals * self.step
+        values = sample(picture, scale, self.centres + _STAGGER * steps, steps, OFFSETS)
+        return values.sum(axis=1, dtype=np.uint16) * np.float32(1 / len(_ALONG))
+
+
+def cuts_across(
+    lines: Polylines, depth: np.ndarray, line: np.ndarray, start: np.ndarray, length: np.ndarray, scale: Scale
+) -> Cuts:
+    """Cuts for the segments that run `length` from `start` on each `line`, wide enough to reach the road on both sides."""
+    distance = (start + _ALONG * length).T
+    depth = lines.at(line, start + length / 2, depth)
+    span = (np.maximum(depth, 3) * np.sqrt(scale.across_mm * scale.down_mm))[:, None]
+    ahead, centres, behind = (lines.at(line[:, None], distance + shift).T for shift in (span, 0, -span))
+    normals = 1j * unit(ahead - behind)
+    pixel = pixel_along(normals, scale).mean(axis=0)
+    return Cuts(centres, normals, (2 * depth + 3) * pixel / SIDE, pixel, Runs(np.unique(line, return_counts=True)[1]))
+
+
+def outward(profiles: np.ndarray) -> np.ndarray:
+    """The two halves of each profile, both from the centre outward: (SIDE + 1, 2, segments)."""
+    return np.stack([profiles[SIDE::-1], profiles[SIDE:]], axis=1)
+
+
+def mask_extents(cover: np.ndarray) -> np.ndarray:
+    """Steps of mask on each side of the centre, (2, segments), up to the first clear road: beyond lies another crack."""
+    halves = outward(cover)
+    clear = halves < 0.1
+    clear[:2] = False
+    halves[1:] *= ~np.logical_or.accumulate(clear[:-1] & (halves[1:] >= halves[:-1]), axis=0)
+    return halves.sum(axis=0) - halves[0] / 2
