@@ -1,0 +1,5 @@
+"""A frame to a mask: networks, tiling, runtimes and the shipped weights."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,35 @@
+"""The CPU's fast path: the model's calibrated int8 graphs in ONNX Runtime."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from crackkit.detect.model_file import Model
+
+# Its official builds report usage unless this is set before the import.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+
+
+def open_session(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # tiles come in every size
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+class OnnxRuntime:
+    skips_clear_ground = True
+
+    def __init__(self, model: Model) -> None:
+        self._look, self._draw = (open_session(model.graphs[name]) for name in ("look", "draw"))
+
+    def look(self, grey: np.ndarray) -> tuple[Any, Any, np.ndarray]:
+        lit, features, verdicts = self._look.run(None, {"picture": np.ascontiguousarray(grey)[None, None]})
+        return lit, features, verdicts[0]
+
+    def draw(self, lit: Any, features: Any) -> np.ndarray:
+        inputs = {"lit": np.ascontiguousarray(lit), "features": np.ascontiguousarray(features)}
+        return self._draw.run(None, inputs)[0][0, 0]

@@ -1,0 +1,67 @@
+"""The networks in torch: half precision on CUDA, and the plain reference on the CPU."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from crackkit.detect.model_file import Model
+from crackkit.detect.network import CrackNetwork, for_inference, load_network
+
+
+class Look(nn.Module):
+    """The first step as every runtime runs it: bytes in, verdicts as probabilities."""
+
+    def __init__(self, network: CrackNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, picture: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        lit, features, verdicts = self.network.look(picture)
+        return lit, features, verdicts.float().sigmoid()
+
+
+class Draw(Look):
+    """The second step: the probability of crack, in 255ths."""
+
+    def forward(self, lit: Tensor, features: Tensor) -> Tensor:  # type: ignore[override]
+        return (self.network.draw(lit, features).float().sigmoid() * 255).to(torch.uint8)
+
+
+def fastest_precision(device: str) -> torch.dtype:
+    if device != "cpu":
+        return torch.float16
+    # Without these instructions bfloat16 is emulated, and slower than float32.
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+@contextmanager
+def _inference() -> Iterator[None]:
+    try:
+        with torch.inference_mode():
+            yield
+    except torch.OutOfMemoryError as error:
+        torch.cuda.empty_cache()
+        raise MemoryError("The GPU's memory ran out.") from error
+
+
+class TorchRuntime:
+    def __init__(self, model: Model, device: str, precision: torch.dtype | None = None) -> None:
+        network = for_inference(load_network(model))
+        network.to(device, precision or fastest_precision(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._look, self._draw, self._device = Look(network), Draw(network), device
+        # A GPU draws a whole frame sooner than it plans for tiles of many sizes.
+        self.skips_clear_ground = device == "cpu"
+
+    def look(self, grey: np.ndarray) -> tuple[Any, Any, np.ndarray]:
+        with _inference():
+            picture = torch.from_numpy(np.require(grey, requirements="CW")).to(self._device)
+            lit, features, verdicts = self._look(picture[None, None])
+            return lit, features, verdicts[0].contiguous().cpu().numpy()
+
+    def draw(self, lit: Any, features: Any) -> np.ndarray:
+        with _inference():
+            return self._draw(lit, features)[0, 0].cpu().numpy()

@@ -1,0 +1,72 @@
+"""Pictures to cleaned crack masks."""
+
+import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+from tqdm import tqdm
+
+from crackkit.detect import load_detector
+from crackkit.errors import CrackkitError
+from crackkit.measure import clean_mask
+from crackkit.scale import Scale, ScaleLike
+from crackkit.survey.images import FrameRejected, find_images, read_grey
+
+
+@dataclass(frozen=True)
+class Segmented:
+    masks: dict[Path, Path]  # by picture
+    rejected: dict[Path, str]  # the reason, by picture
+
+
+def _mask_paths(sources: list[Path], out: Path) -> dict[Path, Path]:
+    """`out/<stem>.png`; where stems repeat in subfolders, the subfolders are kept."""
+    masks_inside = not any(source.resolve().is_relative_to(out.resolve()) for source in sources)
+    found = {
+        picture: picture.relative_to(source) if source.is_dir() else Path(picture.name)
+        for source in sources
+        for picture in find_images(source)
+        if not (masks_inside and picture.resolve().is_relative_to(out.resolve()))
+    }
+    flat = len({picture.stem.casefold() for picture in found}) == len(found)
+    masks = {picture: (out / (name.name if flat else name)).with_suffix(".png") for picture, name in found.items()}
+    taken = {str(picture.resolve()).casefold(): picture for picture in masks}
+    for picture, mask in masks.items():
+        key = str(mask.resolve()).casefold()
+        if other := taken.get(key):
+            cure = "Give another --out." if str(other.resolve()).casefold() == key else "Rename one of them."
+            raise CrackkitError(f"The mask of {picture} would overwrite {other} or its mask. {cure}")
+        taken[key] = picture
+    return masks
+
+
+def segment(
+    images: Path | str | Iterable[Path | str],
+    out: Path | str,
+    *,
+    mm_per_px: ScaleLike | None = None,
+    model: str | Path | None = None,
+    device: str = "auto",
+) -> Segmented:
+    """Write a 0/255 mask for each picture, at its size. A picture that cannot be read gets none; the rest go on."""
+    scale = None if mm_per_px is None else Scale.of(mm_per_px)
+    masks = _mask_paths([Path(path) for path in ([images] if isinstance(images, Path | str) else images)], Path(out))
+    detector = load_detector(model, device)
+    rejected = {}
+
+    def write(picture: Path) -> None:
+        try:
+            mask = clean_mask(detector.detect(read_grey(picture), scale), scale)
+        except FrameRejected as reason:
+            rejected[picture] = str(reason)
+            masks[picture].unlink(missing_ok=True)  # a mask from an earlier run would pass for this picture's
+            return
+        masks[picture].parent.mkdir(parents=True, exist_ok=True)
+        masks[picture].write_bytes(cv2.imencode(".png", cv2.compare(mask, 0.0, cv2.CMP_GT))[1].tobytes())  # type: ignore[call-overload]
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        list(tqdm(pool.map(write, masks), total=len(masks), unit=" pictures", leave=False, disable=None))
+    return Segmented({p: m for p, m in masks.items() if p not in rejected}, dict(sorted(rejected.items())))

@@ -1,0 +1,133 @@
+"""The training loop. A step's batch depends only on the seed and the step, so a resumed run sees the same data."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from torch.utils.data import DataLoader, Dataset
+from tqdm import tqdm
+
+from crackkit.detect.network import CrackNetwork
+from crackkit.detect.torch_runtime import fastest_precision
+from crackkit.errors import CrackkitError
+from crackkit.training.crops import Pool, crop_batch, with_drawable_lines
+from crackkit.training.datasets import Example
+from crackkit.training.losses import patch_loss, tile_loss
+from crackkit.training.patches import Patches
+from crackkit.training.recipes import Recipe, Source
+from crackkit.training.scenes import scene
+
+CHECKPOINT_EVERY_S = 60
+_SCENES, _BATCHES, _BRANCHES = range(3)  # independent random streams
+
+
+class _Seeded(Dataset):
+    def __init__(self, make: Callable[[np.random.Generator], Any], *seed: int) -> None:
+        self._make, self._seed = make, seed
+
+    def __getitem__(self, index: int) -> Any:
+        return self._make(np.random.default_rng([*self._seed, index]))
+
+
+def _made(items: _Seeded, indices: range, device: str, workers: int) -> Iterable[Any]:
+    cv2.setNumThreads(0)  # its thread pool does not survive a fork
+    return DataLoader(items, batch_size=None, sampler=indices, num_workers=workers, pin_memory=device != "cpu")
+
+
+def training_pools(recipe: Recipe, sets: Mapping[str, Sequence[Example]], seed: int, workers: int = 0) -> list[Pool]:
+    pools = [
+        Pool.of(
+            [with_drawable_lines(example) for example in examples] if recipe.scenes else examples,
+            recipe.sources.get(name, Source((1 - recipe.scene_share) / len(sets))),
+        )
+        for name, examples in sets.items()
+    ]
+    if recipe.scenes:
+        made = _made(_Seeded(partial(scene, pools), seed, _SCENES), range(recipe.scenes), "cpu", workers)
+        scenes = list(tqdm(made, "Drawing roads", unit=" pictures", leave=False, disable=None))
+        pools = [*pools, Pool.of(scenes, Source(recipe.scene_share, (0.85, 1.2)))]
+    return pools
+
+
+def _fingerprint(network: CrackNetwork, recipe: Recipe, pools: Sequence[Pool], seed: int) -> str:
+    digest = hashlib.sha256(repr((recipe, seed)).encode() + network.resnet.fc3.weight.detach().numpy().tobytes())
+    for example in (example for pool in pools[: -1 if recipe.scenes else None] for example in pool.examples):
+        digest.update(example.name.encode(errors="replace") + example.mask.tobytes())
+    return digest.hexdigest()
+
+
+def _rate(recipe: Recipe, step: int) -> float:
+    if recipe.patches:
+        return recipe.learning_rate
+    progress = (step + 1) / (recipe.steps + 1)
+    return recipe.learning_rate * min(progress / 0.03, (1 + math.cos(math.pi * progress)) / 2)
+
+
+def fit(
+    network: CrackNetwork,
+    recipe: Recipe,
+    pools: Sequence[Pool],
+    *,
+    seed: int,
+    device: str,
+    checkpoint: Path,
+    workers: int,
+) -> None:
+    """Train in place, from the checkpoint if there is one, and leave the network on the CPU."""
+    fingerprint = _fingerprint(network, recipe, pools, seed)
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.train(not recipe.fine_tuning)  # a few pictures must not overwrite batch norm's statistics
+    kernels, others = ([p for p in network.parameters() if (p.ndim > 1) == wanted] for wanted in (True, False))
+    groups = [{"params": kernels, "weight_decay": 0 if recipe.patches else 0.05}, {"params": others, "weight_decay": 0}]
+    optimiser = torch.optim.AdamW(groups, fused=True)
+    done = 0
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, map_location=device, weights_only=True)
+        if saved["fingerprint"] != fingerprint:
+            raise CrackkitError(
+                f"{checkpoint} is from training with other data or settings. Delete it to start afresh."
+            )
+        network.load_state_dict(saved["network"])
+        optimiser.load_state_dict(saved["optimiser"])
+        done = saved["done"]
+
+    make: Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]]
+    if recipe.patches:
+        patches = Patches([example for pool in pools for example in pool.examples], recipe.positive_ratio)
+        make = partial(patches.batch, count=recipe.batch)
+        branch = int(np.random.default_rng([seed, _BRANCHES]).integers(recipe.architecture.branches))
+        loss_of = partial(patch_loss, network, branch=branch)
+    else:
+        make = partial(crop_batch, pools, count=recipe.batch, size=recipe.crop_px, roughness=recipe.roughness)
+        loss_of = partial(tile_loss, network)
+    reduced = fastest_precision(device) != torch.float32
+    batches = _made(_Seeded(make, seed, _BATCHES), range(done, recipe.steps), device, workers)
+    saved_at = time.monotonic()
+    with torch.backends.cudnn.flags(enabled=True, benchmark=True), tqdm(
+        batches, "Training", recipe.steps, initial=done, unit=" steps", mininterval=1
+    ) as progress:  # fmt: skip
+        for step, batch in enumerate(progress, done):
+            for group in optimiser.param_groups:
+                group["lr"] = _rate(recipe, step)
+            with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=reduced):
+                loss = loss_of(*(part.to(device, non_blocking=True) for part in batch))
+            optimiser.zero_grad()
+            loss.backward()
+            if not recipe.patches:
+                torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+            optimiser.step()
+            if step % 50 == 0:
+                progress.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
+            if time.monotonic() - saved_at > CHECKPOINT_EVERY_S or step + 1 == recipe.steps:
+                state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
+                torch.save(state | {"done": step + 1, "fingerprint": fingerprint}, checkpoint.with_suffix(".partial"))
+                checkpoint.with_suffix(".partial").replace(checkpoint)
+                saved_at = time.monotonic()
+    network.to("cpu", memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]

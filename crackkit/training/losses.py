@@ -1,0 +1,46 @@
+"""What training minimises."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from crackkit import labels
+from crackkit.detect.architecture import CELL_PX
+from crackkit.detect.network import CrackNetwork
+from crackkit.training.datasets import UNKNOWN
+
+# Fan et al. 2022, equation 13.
+PAPER_L2 = 0.0005
+
+
+def _cross_entropy(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:
+    return functional.binary_cross_entropy_with_logits(logits, target, weight, reduction="sum")
+
+
+def tile_loss(network: CrackNetwork, grey: Tensor, mask: Tensor) -> Tensor:
+    """Cross-entropy and Dice on the mask, and cross-entropy on the context network's two verdicts."""
+    logits, verdicts = (output.float() for output in network(grey))
+    cracked, known = (mask >= labels.SEALED).float(), (mask != UNKNOWN).float()
+
+    # Length is what is paid for, so a hairline's pixel weighs more than one inside a wide crack.
+    cells = functional.avg_pool2d(cracked, CELL_PX)
+    crowding = functional.interpolate(functional.avg_pool2d(cells, 3, 1, 1), scale_factor=CELL_PX, mode="bilinear")
+    weight = known * (1 + cracked * 1.5 * (1 - crowding)) * (1 - 0.7 * crowding)
+    drawn = logits.sigmoid() * weight
+    hit, total = ((values).sum((1, 2, 3)) for values in (drawn * cracked, drawn + cracked * weight))
+    dice = 1 - ((2 * hit + 200) / (total + 200)).mean()
+
+    # A cell wrongly cleared loses its crack for good; one wrongly kept only costs time.
+    holds_crack, known_cells = (cells > 0).float(), functional.avg_pool2d(known, CELL_PX)
+    screening = _cross_entropy(verdicts[:, :1], holds_crack, known_cells * (1 + 2 * holds_crack)) / cells.numel()
+    sealant = functional.max_pool2d((mask == labels.SEALED).float(), CELL_PX)
+    sealing = _cross_entropy(verdicts[:, 1:], sealant, cells) / (cells.sum() + 1)
+    return 4 * _cross_entropy(logits, cracked, weight) / mask.numel() + dice + 0.7 * screening + 0.2 * sealing
+
+
+def patch_loss(network: CrackNetwork, grey: Tensor, mask: Tensor, branch: int) -> Tensor:
+    """The paper's: cross-entropy summed over the 5 x 5 outputs, and L2 on the kernels of one branch."""
+    logits = network.resnet(grey / 127.5 - 1).float()
+    error = _cross_entropy(logits, (mask >= labels.SEALED).float(), (mask != UNKNOWN).float()) / len(grey)
+    kernels = [*network.resnet.first.branch_weights(branch), *network.resnet.second.branch_weights(branch)]
+    return error + PAPER_L2 / 2 * torch.stack([kernel.square().sum() for kernel in kernels]).sum()

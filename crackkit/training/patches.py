@@ -1,0 +1,41 @@
+"""The paper's training samples: 27 x 27 patches, labelled by their central 5 x 5."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from crackkit.training.datasets import Example
+
+PATCH_PX, CENTRE_PX = 27, 5
+
+
+class Patches:
+    """A patch is positive when its middle pixel is cracked. Flips stand in for the paper's enlarged set."""
+
+    def __init__(self, examples: Sequence[Example], positive_ratio: float) -> None:
+        reach = PATCH_PX // 2
+        greys = [np.pad(example.grey, reach, "symmetric") for example in examples]
+        self._grey = np.concatenate([grey.ravel() for grey in greys])
+        self._mask = np.concatenate([np.pad(example.mask, reach, "symmetric").ravel() for example in examples])
+        self._starts = np.cumsum([0, *(grey.size for grey in greys)])
+        self._row_px = np.array([grey.shape[1] for grey in greys])
+        self._centres = [
+            np.flatnonzero(np.concatenate([np.pad(example.cracked == wanted, reach).ravel() for example in examples]))
+            for wanted in (True, False)
+        ]
+        self._positive_share = positive_ratio / (1 + positive_ratio)
+
+    def batch(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
+        positives = round(count * self._positive_share)
+        centres = np.concatenate(
+            [rng.choice(pool, size) for pool, size in zip(self._centres, (positives, count - positives), strict=True)]
+        )
+        row_px = self._row_px[np.searchsorted(self._starts, centres, "right") - 1]
+        steps = rng.permuted(np.stack([row_px, np.ones_like(row_px)]), axis=0) * rng.choice([-1, 1], (2, count))
+        down, across = steps[:, :, None, None, None]
+
+        def around(values: np.ndarray, side: int) -> np.ndarray:
+            offsets = np.arange(side) - side // 2
+            return values[centres[:, None, None, None] + down * offsets[:, None] + across * offsets]
+
+        return around(self._grey, PATCH_PX), around(self._mask, CENTRE_PX)

@@ -1,0 +1,59 @@
+"""What each model is trained on, and how."""
+
+from dataclasses import dataclass, field
+
+from crackkit.detect.architecture import Architecture
+
+
+@dataclass(frozen=True)
+class Source:
+    share: float  # of the crops
+    zoom: tuple[float, float] = (0.7, 1.5)  # close-up sets are shrunk toward a survey's scale
+
+
+@dataclass(frozen=True)
+class Recipe:
+    architecture: Architecture
+    steps: int
+    batch: int
+    crop_px: int
+    learning_rate: float
+    sources: dict[str, Source] = field(default_factory=dict)  # by folder name; none means every set given, equally
+    scenes: int = 0  # synthetic pictures drawn before training
+    scene_share: float = 0.0
+    roughness: float = 1.0  # strength of the changes of light, focus, noise and shape
+    views: int = 1
+    patches: bool = False  # the paper's sampling, loss and optimiser
+    positive_ratio: float = 1 / 3  # positive to negative patches
+    fine_tuning: bool = False
+
+
+SURVEY_NETWORK = Architecture(
+    branches=2, channels=1, widths=(16, 48), hidden=96, window=3, block=8, fold=2, batch_norm=True, context=(32, 64, 96, 128)
+)  # fmt: skip
+CLOSE_UP_NETWORK = Architecture(
+    branches=2, channels=1, widths=(16, 48), hidden=96, window=3, block=4, batch_norm=True, context=(32, 64, 96, 128)
+)
+
+_EVERY_SET = {
+    "nha12d_down": Source(0.20, (0.6, 1.6)),
+    "cfd": Source(0.12, (0.6, 1.4)),
+    "cracksc": Source(0.13, (0.6, 1.4)),
+    "aiglern": Source(0.05, (0.6, 1.4)),
+    "nha12d_forward": Source(0.06, (0.6, 1.3)),
+    "paveseg": Source(0.06, (0.5, 1.4)),
+    "crack500": Source(0.04, (0.35, 1.0)),
+    "deepcrack": Source(0.03, (0.4, 1.3)),
+    "shadowcrack": Source(0.03, (0.6, 1.3)),
+    "dnit": Source(0.01, (0.9, 1.6)),
+}
+_MIT_SETS = {"cracksc": Source(0.40, (0.5, 1.6)), "dnit": Source(0.06, (0.9, 1.8))}
+
+RECIPES = {
+    "survey": Recipe(SURVEY_NETWORK, 20_000, 32, 384, 3e-3, _EVERY_SET, scenes=6000, scene_share=0.27),
+    "open": Recipe(SURVEY_NETWORK, 8_000, 32, 384, 3e-3, _MIT_SETS, scenes=6000, scene_share=0.54),
+    "cfd": Recipe(CLOSE_UP_NETWORK, 5_000, 32, 256, 3e-3, {"cfd": Source(1, (0.75, 1.35))}, roughness=0.5, views=8),
+    # Fan et al. 2022, sections 3.1 and 4.1. They name no ratio; 1:3 is that of the work they cite for it.
+    "paper": Recipe(Architecture(branches=2, channels=1), 10_000, 256, 27, 1e-3, patches=True),
+}
+FINE_TUNING = Recipe(SURVEY_NETWORK, 300, 6, 256, 3e-4, scenes=120, scene_share=0.2, roughness=0.5, fine_tuning=True)

@@ -1,0 +1,111 @@
+"""Synthetic training pictures: the cracks and look-alikes that the labelled sets have too few of."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from crackkit import labels
+from crackkit.scale import Scale
+from crackkit.synthetic import DrawnCrack, asphalt, crack_along, crack_net, distractors, draw_cracks, photograph
+from crackkit.synthetic.cracks import sealant_band, wobble
+from crackkit.training.crops import Pool, cut, log_uniform, pick, with_drawable_lines
+from crackkit.training.datasets import Example
+
+SCENE_PX = 448
+
+
+def _path(rng: np.random.Generator, extent_m: np.ndarray, length_m: float) -> np.ndarray:
+    """A course through the picture, straight or with a few kinks."""
+    heading = rng.choice([rng.uniform(0, np.pi), rng.integers(2) * np.pi / 2 + rng.normal(0, 0.1)])
+    legs = rng.choice([1, 1, 3, 6, 14])
+    headings = heading + rng.normal(0, rng.uniform(0.1, 0.5), legs) * (legs > 1)
+    path = np.cumsum([(0, 0), *np.column_stack([np.cos(headings), np.sin(headings)]) * length_m / legs], axis=0)
+    return path - path.mean(axis=0) + rng.uniform(0.15, 0.85, 2) * extent_m
+
+
+def _weathered(crack: DrawnCrack, rng: np.random.Generator, darkness: float, unevenness: float) -> DrawnCrack:
+    """Real cracks pinch, swell, and fade where dust fills them."""
+    count, pitch_mm = len(crack.points_m), max(40, 4 * float(crack.widths_mm.mean()))
+    fading = unevenness * (0.18 * wobble(rng, count, pitch_mm) + 0.1 * wobble(rng, count, 6 * pitch_mm))
+    swelling = np.exp(unevenness * 0.3 * wobble(rng, count, 2 * pitch_mm))
+    return replace(crack, widths_mm=crack.widths_mm * swelling, darkness=np.clip(darkness * (1 + fading), 0.08, 0.95))
+
+
+def _lines(rng: np.random.Generator, extent_m: np.ndarray, width_mm: float) -> Iterator[DrawnCrack]:
+    plain = rng.random() < 0.15
+    for _ in range(rng.integers(1, 4) if width_mm < 25 else 1):
+        path = _path(rng, extent_m, extent_m.max() * rng.uniform(0.4, 2))
+        # A narrow line that is both straight and clean is a joint.
+        wander = rng.uniform(0.5 if plain and width_mm < 35 else 0.15, 1.3 if width_mm > 25 else 3.2)
+        trunk = crack_along(rng, path, width_mm, wander=wander, ragged=0 if plain else rng.uniform(0.8, 2))
+        yield trunk
+        for _ in range(rng.choice([0, 0, 1, 2, 4])):
+            start, heading = rng.choice(trunk.points_m), rng.uniform(0, 2 * np.pi)
+            end = start + np.array([np.cos(heading), np.sin(heading)]) * extent_m.max() * rng.uniform(0.12, 0.6)
+            branch_mm = width_mm * rng.uniform(0.3 if width_mm > 12 else 0.75, 1)
+            yield crack_along(rng, [start, end], branch_mm, wander=max(wander, 0.8))
+
+
+def _net(rng: np.random.Generator, extent_m: np.ndarray, pixel_mm: float) -> tuple[list[DrawnCrack], float]:
+    cell_px = log_uniform(rng, 24, 200)
+    width_mm = pixel_mm * log_uniform(rng, 1.1, min(12, cell_px / 8))
+    box = np.concatenate([rng.uniform(-0.4, 0.25, 2) * extent_m, rng.uniform(0.75, 1.4, 2) * extent_m])
+    wander = rng.choice(
+        [0, 1, rng.uniform(0.3, 3)], p=[0.2 if cell_px < 130 else 0, 0.3, 0.5 if cell_px < 130 else 0.7]
+    )
+    disorder = rng.choice([0, 0.15, 0.35, 0.48])
+    net = crack_net(rng, box, cell_px * pixel_mm / 1000, width_mm, disorder=disorder, wander=wander)
+    kept = rng.choice([1, 0.75])
+    return [crack for crack in net if rng.random() < kept], width_mm
+
+
+def _cracks(rng: np.random.Generator, scale: Scale, texture: float) -> list[DrawnCrack]:
+    extent_m, pixel_mm = np.array(scale) * SCENE_PX / 1000, max(scale)
+    kind = rng.choice(["none", "narrow", "wide", "net", "sealed"], p=[0.2, 0.33, 0.18, 0.2, 0.09])
+    if kind == "none":
+        return []
+    if kind == "sealed":
+        ends = _path(rng, extent_m, extent_m.max() * rng.uniform(0.8, 2))[[0, -1]]
+        band = sealant_band(rng, ends[0], ends[1], min(rng.uniform(45, 130), 65 * min(scale)))
+        return [replace(band, darkness=rng.uniform(0.22, 0.52))]
+    if kind == "net":
+        cracks, width_mm = _net(rng, extent_m, pixel_mm)
+    else:
+        width_mm = pixel_mm * log_uniform(rng, 0.9, 7) if kind == "narrow" else min(scale) * log_uniform(rng, 7, 72)
+        cracks = list(_lines(rng, extent_m, width_mm))
+    # Never fainter than the texture lets an eye see; and what is wide and only half dark is sealant or a stain.
+    faintest = max(0.25, 2.6 * texture / min(width_mm / pixel_mm, 2)) if kind != "wide" else 0.5
+    darkness, unevenness = rng.uniform(min(faintest, 0.8), 0.9), rng.choice([0, 1, 1]) * rng.uniform(0.3, 1.5)
+    return [_weathered(crack, rng, darkness, unevenness * (0.4 if kind == "wide" else 1)) for crack in cracks]
+
+
+def scene(backgrounds: Sequence[Pool], rng: np.random.Generator) -> Example:
+    """Drawn on a crop of a real picture, whose own labels are kept, or on generated asphalt."""
+    shape, pixel_mm = (SCENE_PX, SCENE_PX), log_uniform(rng, 0.8, 4)
+    scale = Scale(pixel_mm, pixel_mm * (log_uniform(rng, 0.5, 2) if rng.random() < 0.2 else 1))
+    real = bool(backgrounds) and rng.random() < 0.55
+    if real:
+        picture, mask = cut(pick(backgrounds, rng), rng, SCENE_PX, near_crack=0)
+        grey = picture.astype(np.float32)
+    else:
+        stone_mm = log_uniform(rng, 3, 14)
+        grey = asphalt(rng, shape, scale, stone_mm=stone_mm, contrast=log_uniform(rng, 0.03, 0.28))
+        mask = np.zeros(shape, np.uint8)
+    texture = float(np.median(np.abs(grey / (cv2.blur(grey, (15, 15)) + 1) - 1))) * 1.5
+
+    for _ in range(rng.choice([0, 1, 1, 2, 3])):
+        # Paint would hide a real crack and leave its label.
+        choices = [draw for draw in distractors.SURFACE if draw is not distractors.marking or not mask.any()]
+        choices[rng.choice([0, rng.integers(len(choices))], p=[0.15, 0.85])](grey, scale, rng)
+    drawn = draw_cracks(grey, _cracks(rng, scale, texture), scale, rng, debris=rng.choice([0.02, 0.15, 0.3]))
+    mask = np.where(drawn > 0, drawn, mask)
+    if rng.random() < 0.3:
+        bare = grey.copy()
+        distractors.FITTINGS[rng.integers(len(distractors.FITTINGS))](grey, scale, rng)
+        mask[cv2.medianBlur((grey != bare).view(np.uint8), 7) > 0] = labels.ROAD
+    if rng.random() < 0.3:
+        distractors.shadow(grey, scale, rng)
+    seen = photograph(grey, rng, blur_px=rng.uniform(0.3, 0.55 if real else 0.9), noise=rng.uniform(0, 2.5))
+    return with_drawable_lines(Example("scene", seen, mask))

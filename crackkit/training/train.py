@@ -1,0 +1,148 @@
+"""From folders of labelled pictures to a model file."""
+
+import os
+import sys
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from crackkit.detect.architecture import Decision
+from crackkit.detect.detector import detector_for
+from crackkit.detect.devices import resolve_device
+from crackkit.detect.model_file import Model, read_model, resolve_model, write_model
+from crackkit.detect.network import CrackNetwork, load_network
+from crackkit.detect.quantise import int8_graphs
+from crackkit.errors import CrackkitError
+from crackkit.training.choices import best_decision, calibration_pictures
+from crackkit.training.datasets import Example, find_sets, read_set
+from crackkit.training.evaluate import judge
+from crackkit.training.fit import fit, training_pools
+from crackkit.training.recipes import FINE_TUNING, RECIPES, Recipe
+from crackkit.training.scores import summarise
+
+HELD_BACK_SHARE = 0.2
+Sets = dict[str, list[Example]]
+
+
+@dataclass(frozen=True)
+class Training:
+    """The model written, and its scores on pictures that it was not trained on."""
+
+    path: Path
+    after: dict[str, float]
+    before: dict[str, float] | None = None
+
+    def __str__(self) -> str:
+        names = {"pixel_f1": "pixel F1", "line_f1": "centre-line F1", "length_ratio": "length ratio"}
+        lines = [f"On {self.after['pictures']} pictures held back:"]
+        for key, name in names.items():
+            before = f"{self.before[key]:.3f} before, " if self.before else ""
+            lines.append(f"  {name:<15}{before}{self.after[key]:.3f}{' after' if self.before else ''}")
+        if self.before and self.after["line_f1"] < self.before["line_f1"]:
+            lines.append("Fine-tuning made it worse. Keep the model you started from, or label more pictures.")
+        return "\n".join([*lines, f"Model: {self.path}"])
+
+
+def read_sets(data: Path, recipe: Recipe, leave_out: Collection[str], seed: int) -> tuple[Sets, Sets]:
+    """Training and validation pictures by set. Test pictures are never opened."""
+    folders = find_sets(data)
+    if unknown := set(leave_out) - set(folders):
+        raise CrackkitError(f"{data} has no set {', '.join(sorted(unknown))}. Its sets are {', '.join(folders)}.")
+    if len(folders) > 1 and recipe.sources.keys() & folders.keys():
+        folders = {name: folder for name, folder in folders.items() if name in recipe.sources}
+    sets = {name: read_set(folder, ("train", "val")) for name, folder in folders.items() if name not in leave_out}
+    for name, examples in sets.items():
+        if empty := [example.name for example in examples if not example.mask.any()]:
+            print(f"{name}: empty masks, taken as sound road: {', '.join(empty)}", file=sys.stderr)
+
+    cracked = [example for examples in sets.values() for example in examples if example.cracked.any()]
+    held_back = [example for example in cracked if example.split == "val"]
+    if not held_back:
+        order = np.random.default_rng(seed).permutation(len(cracked))
+        held_back = [cracked[index] for index in order[: max(round(HELD_BACK_SHARE * len(cracked)), 1)]]
+    if len(cracked) == len(held_back):
+        raise CrackkitError(f"{data} needs at least two masks with a crack: one to train on and one to hold back.")
+    held = {id(example) for example in held_back}
+    training, validation = (
+        {
+            name: [e for e in examples if (id(e) in held or e.split == "val") == wanted]
+            for name, examples in sets.items()
+        }
+        for wanted in (False, True)
+    )
+    return {n: e for n, e in training.items() if e}, {n: e for n, e in validation.items() if e}
+
+
+def _chosen_recipe(name: str | None, base: Model | None, steps: int | None, branches: int | None) -> Recipe:
+    if base:
+        if name or branches:
+            raise CrackkitError("Fine-tuning keeps its model's network. Give --from, or --recipe and --branches.")
+        recipe = replace(FINE_TUNING, architecture=base.architecture, views=base.decision.views)
+    elif name in RECIPES:
+        recipe = RECIPES[name]
+    else:
+        raise CrackkitError(f"Give --from survey to fine-tune, or a --recipe: {', '.join(RECIPES)}.")
+    architecture = replace(recipe.architecture, branches=branches or recipe.architecture.branches)
+    return replace(recipe, architecture=architecture, steps=steps or recipe.steps)
+
+
+def _scores(model: Model, validation: Sets, device: str) -> dict[str, float]:
+    detector = detector_for(model, device)
+    return summarise([judge(detector, example)[1] for examples in validation.values() for example in examples])
+
+
+def as_model(network: CrackNetwork, decision: Decision) -> Model:
+    """Weights are kept at half precision: half the file, and no score moves."""
+    state = network.state_dict()
+    weights = {name: (v.half() if v.ndim > 1 else v).contiguous().numpy() for name, v in state.items()}
+    return Model(network.architecture, decision, weights)
+
+
+def train(
+    data: Path | str,
+    out: Path | str,
+    *,
+    recipe: str | None = None,
+    start_from: str | Path | None = None,
+    steps: int | None = None,
+    branches: int | None = None,
+    positive_ratio: float | None = None,
+    leave_out: Collection[str] = (),
+    seed: int = 0,
+    device: str = "auto",
+) -> Training:
+    """Train by a recipe, or fine-tune `start_from`. Run again after an interruption, it goes on from its checkpoint."""
+    out, device = Path(out), resolve_device(device)
+    base_file = resolve_model(start_from) if start_from else None
+    base = read_model(base_file.path) if base_file else None
+    plan = _chosen_recipe(recipe, base, steps, branches)
+    plan = replace(plan, positive_ratio=positive_ratio or plan.positive_ratio)
+    if out.suffix != ".safetensors" or out.is_dir():
+        raise CrackkitError(f"{out} cannot be a model. Give --out a file name that ends in .safetensors.")
+    training, validation = read_sets(Path(data), plan, leave_out, seed)
+    out.parent.mkdir(parents=True, exist_ok=True)
+
+    torch.manual_seed(seed)
+    network = load_network(base) if base else CrackNetwork(plan.architecture)
+    workers = 0 if device == "cpu" else min((os.cpu_count() or 1) - 1, 14)
+    pools = training_pools(plan, training, seed, workers)
+    checkpoint = out.with_suffix(".checkpoint")
+    fit(network, plan, pools, seed=seed, device=device, checkpoint=checkpoint, workers=workers)
+
+    model = as_model(network, base.decision if base else Decision(views=plan.views))
+    if plan.architecture.fold > 1:  # the networks built for speed
+        model = replace(model, graphs=int8_graphs(load_network(model), calibration_pictures(pools, seed)))
+    if not base:  # a fine-tuned model keeps its thresholds, so that the pictures held back stay a fair test
+        model = replace(model, decision=best_decision(model, validation, device))
+    record = {
+        "recipe": asdict(plan),
+        "seed": seed,
+        "from": base_file and base_file.sha256,
+        "pictures": {name: len(examples) for name, examples in training.items()},
+    }
+    write_model(replace(model, training=record), out)
+    checkpoint.unlink()
+    return Training(out, _scores(model, validation, device), _scores(base, validation, device) if base else None)
