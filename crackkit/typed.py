@@ -130,16 +130,22 @@ class Table:
 
 
 def read_table(
-    path: Path | str, columns: Mapping[str, Sequence[str]] | Sequence[str], required: Collection[str] = ()
+    path: Path | str,
+    columns: Mapping[str, Sequence[str]] | Sequence[str],
+    required: Collection[str] = (),
+    renamed: Mapping[str, str] | None = None,
 ) -> Table:
     """Read the `columns` of a file separated by commas, semicolons, tabs or bars.
 
     `columns` lists the names wanted, or maps each to the other headings that it goes by, best first. The header is
     the first row with the `required` ones. Titles above it, blank rows, # comments and other columns are passed over.
+    `renamed` holds the headings that a user has named: such a column must be there, under that heading.
     """
     path = Path(path)
     text = read_text(path)
     spellings = {name: [name, *(columns[name] if isinstance(columns, Mapping) else ())] for name in columns}
+    spellings |= {name: [heading] for name, heading in (renamed or {}).items()}
+    required = list(dict.fromkeys([*required, *(renamed or ())]))
     separator, header_line, header, places = _find_header(path, text, spellings, required)
     width = max(place for place, heading in enumerate(header) if heading) + 1
     rows = {}
@@ -189,7 +195,7 @@ def _find_header(
     separator, line, header, places = max(candidates, key=lambda candidate: (len(candidate[3]), len(candidate[2])))
     if not text.strip():
         raise CrackkitError(f"{path}: the file is empty. Expected the columns {', '.join(required or spellings)}.")
-    if missing := [name for name in required or ([] if places else spellings) if name not in places]:
+    if missing := [spellings[name][0] for name in required or ([] if places else spellings) if name not in places]:
         found_here = ", ".join(header)[:200]
         raise CrackkitError(f"{path}, line {line}: no column {', '.join(missing)}. The headings are: {found_here}.")
     keys = [heading_key(cell) for cell in header]

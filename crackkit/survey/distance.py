@@ -1,0 +1,112 @@
+"""How far along the drive each frame lies, by the best evidence there is: wheel, spacing, fixes, then the pictures."""
+
+import numpy as np
+import pandas as pd
+
+from crackkit.survey.chainage import fill_between, sense_of
+from crackkit.survey.gps import DRIFT_M, Plane, distance_along, smooth
+from crackkit.survey.plan import SurveyPlan
+from crackkit.survey.signature import Signature, advance
+from crackkit.survey.streams import lost_shots
+
+
+def measure_drive(plan: SurveyPlan, frames: pd.DataFrame, notes: list[str]) -> tuple[np.ndarray, int]:
+    """Each frame's distance from some origin (NaN where it has no position), and which way chainage runs with it."""
+    stated_sense = -1 if plan.info.direction == "decreasing" else 1
+    if frames.chainage_m.notna().any():
+        sense = sense_of(frames.chainage_m) or stated_sense
+        return sense * frames.chainage_m.to_numpy(), sense
+
+    shots = frames.groupby("shot")[["image", "longitude", "latitude", "length_m"]].first()
+    lengths = shots.length_m.to_numpy()
+    spaced = None
+    if plan.rig.spacing_m:
+        spaced = plan.rig.spacing_m * (np.arange(len(shots)) + np.cumsum(lost_shots(shots.image)))
+    if len(shots[["longitude", "latitude"]].dropna().drop_duplicates()) > 1:
+        points = Plane(shots.longitude.to_numpy(), shots.latitude.to_numpy()).points
+        if spaced is not None and _agree(spaced, _by_fixes(points)):
+            along = spaced
+        else:
+            notes.append("There is no chainage: distance comes from GPS, and from the pictures where they overlap.")
+            along = _by_fixes_and_pictures(points, _picture_steps(frames), lengths)
+    elif spaced is not None:
+        along = spaced
+    else:
+        along = _by_pictures(_picture_steps(frames), lengths, notes)
+    return along[frames.shot], stated_sense
+
+
+def _picture_steps(frames: pd.DataFrame) -> np.ndarray:
+    """Metres from each shot to the next, where some camera's pictures plainly show it."""
+    steps = np.full(frames.shot.max(), np.nan)
+    for _, own in frames[frames.status == "ok"].groupby("camera"):
+        grains = [Signature.from_bytes(signature).grain for signature in own.signature]
+        shots, lengths = own.shot.tolist(), own.length_m.tolist()
+        for index in range(len(own) - 1):
+            here, there = shots[index], shots[index + 1]
+            if there > here and np.isnan(steps[here]) and lengths[index] == lengths[index + 1]:
+                # A rejected frame between two that overlap takes its share of the step.
+                steps[here:there] = advance(grains[index], grains[index + 1]) * lengths[index] / (there - here)
+    return steps
+
+
+def _by_pictures(steps: np.ndarray, lengths: np.ndarray, notes: list[str]) -> np.ndarray:
+    plain = np.isfinite(steps)
+    moving = steps[plain & (steps != 0)]
+    notes.append("There are no positions and no spacing: frames are taken to abut, in the order of their names.")
+    if plain.any():
+        notes.append(f"{plain.sum() - len(moving)} frames repeat the one before and {len(moving)} overlap it.")
+    backward = len(moving) > 0 and np.median(moving) < 0
+    if backward:
+        notes.append(
+            "The ground moves up the picture, so the drive is laid out from its end. Check travel in [camera]."
+        )
+    guess = -lengths[1:] if backward else lengths[:-1]
+    if len(moving) > len(steps) / 2:
+        # Where overlap is the rule, a pair that does not show it (one is rejected, say) is like its neighbours.
+        guess = pd.Series(steps).where(steps != 0).ffill().bfill().to_numpy()
+    return np.r_[0, np.cumsum(np.where(plain, steps, guess))]
+
+
+def _by_fixes(points: np.ndarray) -> np.ndarray:
+    known = np.flatnonzero(np.isfinite(points))
+    along = np.full(len(points), np.nan)
+    # A receiver slower than the camera repeats its last fix; the vehicle has still moved.
+    runs = np.flatnonzero(np.diff(points[known], prepend=np.nan) != 0)
+    sizes = np.diff(runs, append=len(known))
+    if len(runs) > 2 and np.median(sizes) > 1:
+        fresh = known[runs]
+        along[fresh] = distance_along(smooth(points[fresh], fresh))
+        pace = (along[fresh[-1]] - along[fresh[-2]]) / (fresh[-1] - fresh[-2])
+        along[fresh[-1] :] = along[fresh[-1]] + pace * np.arange(len(points) - fresh[-1])
+        along[known] = np.interp(known, np.flatnonzero(np.isfinite(along)), along[np.isfinite(along)])
+    else:
+        along[known] = distance_along(smooth(points[known], known))
+    return fill_between(along)
+
+
+def _by_fixes_and_pictures(points: np.ndarray, steps: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Pictures measure a step to millimetres and fixes to metres, so fixes only fill in for them."""
+    stop = np.r_[0, np.cumsum(steps != 0)]
+    at_stop = pd.DataFrame({"east": points.real, "north": points.imag}).groupby(stop)
+    # One picture over more ground than a receiver drifts is a stuck camera, not a stop.
+    stuck = np.hypot(*(at_stop.last() - at_stop.first()).to_numpy().T) > 2 * DRIFT_M
+    stop = np.r_[0, np.cumsum((steps != 0) | stuck[stop[1:]])]
+    places = pd.DataFrame({"east": points.real, "north": points.imag}).groupby(stop).median().to_numpy() @ [1, 1j]
+    along = _by_fixes(places)[stop]
+
+    rough = np.diff(along)
+    plain = steps > 0
+    unseen = np.isfinite(rough) & (rough > 0) & ~plain
+    # Frames triggered to abut would otherwise get a gap or an overlap at every seam, from noise alone.
+    if unseen.any() and abs(np.median(rough[unseen] / lengths[:-1][unseen]) - 1) < 0.05:
+        steps = np.where(unseen & (abs(rough / lengths[:-1] - 1) < 0.4), lengths[:-1], steps)
+    return along + np.r_[0, np.cumsum(np.nan_to_num(np.where(steps > 0, steps - rough, 0)))]
+
+
+def _agree(spaced: np.ndarray, by_fixes: np.ndarray) -> bool:
+    """Whether the fixes bear out the spacing: no stop, no pause in recording, and about the same length."""
+    known = np.isfinite(by_fixes)
+    lead, length = (spaced - by_fixes)[known], np.ptp(spaced[known])
+    lag = int(np.clip(100 / np.diff(spaced).min(), 1, len(lead) - 1))
+    return bool(abs(lead[lag:] - lead[:-lag]).max() < 4 + 0.08 * min(length, 100))

@@ -1,0 +1,122 @@
+"""frames.csv: the vehicle's own list of where and when each picture was taken."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+
+from crackkit.errors import CrackkitError
+from crackkit.survey.settings import UNITS, PositionSettings
+from crackkit.survey.streams import fold
+from crackkit.typed import Table, heading_key, read_table
+
+_DISTANCES = ("chainage", "station", "distance", "odometer", "dmi")
+_UNIT_OF = {
+    heading_key(word + spelling): unit
+    for word in _DISTANCES
+    for unit, others in UNITS.items()
+    for spelling in (unit, *others)
+} | {"km": "km", "milepost": "mi", "milepoint": "mi"}
+HEADINGS = {
+    "image": ["image_name", "image_file", "filename", "file", "path", "picture", "photo", "frame", "name"],
+    "chainage_m": ["chainage", *_UNIT_OF, "station"],
+    "latitude": ["lat", "gps_latitude", "latitude_deg"],
+    "longitude": ["lon", "lng", "long", "gps_longitude", "longitude_deg"],
+    "time": ["timestamp", "datetime", "time_utc", "utc", "gps_time"],
+    "date": [],
+}
+
+
+def read_frame_table(
+    path: Path, images: pd.Series, settings: PositionSettings, day: date | None, notes: list[str]
+) -> pd.DataFrame:
+    """`line`, and those of `chainage_m`, `longitude`, `latitude`, `clock` and `utc_offset` that the file has.
+
+    The index is that of `images`, less the pictures that the file does not list.
+    """
+    table = _read(path, settings)
+    rows = pd.DataFrame(index=table.cells.index)
+    if "chainage_m" in table:
+        unit = settings.chainage_unit or _UNIT_OF.get(heading_key(table.headings["chainage_m"]))
+        unit = unit or next(
+            (unit for unit in UNITS if re.search(rf"(?i)[_ (\[]{unit}\W*$", table.headings["chainage_m"])), "m"
+        )
+        rows["chainage_m"] = table.metres("chainage_m", unit)
+    if "latitude" in table:
+        for column, limit in (("latitude", 90), ("longitude", 180)):
+            rows[column] = _degrees(table, column)
+            table.refuse(rows[column].abs() > limit, column, f"is not in WGS 84 degrees, from -{limit} to {limit}.")
+    if "time" in table or "date" in table:
+        rows[["clock", "utc_offset"]] = _times(table, settings, day)
+
+    frame = _match(table.text("image"), images)
+    if frame.isna().all():
+        example = f'such as "{table.text("image").iloc[0]}"' if len(table) else "(it has no rows)"
+        raise CrackkitError(f"{path}: no name in it {example} is that of a picture, such as {images.iloc[0]}.")
+    if absent := int((frame.isna() & (table.text("image") != "")).sum()):
+        first = table.text("image")[frame.isna() & (table.text("image") != "")].iloc[0]
+        notes.append(f"{path.name} lists {absent} pictures that are not among the frames, such as {first}.")
+    rows = rows.assign(frame=frame).dropna(subset="frame").drop_duplicates()
+    table.refuse(rows.frame.duplicated(), "image", "is listed before with another position. Keep one row a picture.")
+    return rows.reset_index(names="line").set_index(rows.frame.astype(int).to_numpy()).drop(columns="frame")
+
+
+def _read(path: Path, settings: PositionSettings) -> Table:
+    table = read_table(path, HEADINGS, ["image"], renamed=settings.columns)
+    if ("latitude" in table) != ("longitude" in table) or len(table.headings) == 1:
+        raise CrackkitError(
+            f"{path}: expected chainage_m, time, or both latitude and longitude. Rename the columns, or map them "
+            'under [positions] in survey.toml: columns = { chainage_m = "Dist" }.'
+        )
+    return table
+
+
+def _degrees(table: Table, column: str) -> pd.Series:
+    """Decimal degrees, signed or with a compass letter. 0/0 is a camera's way to say that it had no fix."""
+    cells = table.text(column).replace("0/0", "")
+    bare = cells.str.replace(r"(?i)^[NSEW]\s*(\d)", r"\1", regex=True).str.replace(
+        r"(?i)(\d)\s*°?\s*[NSEW]?$", r"\1", regex=True
+    )
+    degrees = replace(table, cells=table.cells.assign(**{column: bare})).numbers(column)
+    return degrees.mask(cells.str.contains(r"(?i)^[SW]|[SW]$"), -degrees.abs())
+
+
+def _times(table: Table, settings: PositionSettings, day: date | None) -> pd.DataFrame:
+    column = "time" if "time" in table else "date"
+    time = table.text("time")
+    bare = time.str.match(r"\d\d?:") | (column == "date")
+    joined = time.mask(bare, (table.text("date") + " " + time).str.strip())
+    day_first = None if settings.date_order is None else settings.date_order == "dmy"
+    times = replace(table, cells=table.cells.assign(**{column: joined})).times(column, day=day, day_first=day_first)
+    if "utc" in heading_key(table.headings[column]):
+        times["utc_offset"] = times.utc_offset.fillna(pd.Timedelta(0))
+    return times
+
+
+def _match(names: pd.Series, images: pd.Series) -> pd.Series:
+    """The index of the picture that each name stands for. Loggers write full paths, bare names, stems or numbers."""
+    found = pd.Series(names.map(dict(zip(images, images.index, strict=True))), dtype=float)
+    ways: Iterable[Callable[[str], str]] = (
+        lambda path: path,
+        *(lambda path, depth=depth: "/".join(path.split("/")[-depth:]) for depth in (3, 2, 1)),  # type: ignore[misc]
+        lambda path: re.sub(r"^.*/|\.(?:jpe?g|png|tiff?|jp2|j2k|jpx|bmp)$", "", path),
+    )
+    for way in ways:
+        if found.isna().any():
+            left = names[found.isna()].map(lambda name: way(fold(name)))  # noqa: B023
+            found = found.fillna(_look_up(left, [way(fold(image)) for image in images], images.index, found))
+    if found.isna().all():
+        last_numbers = images.str.extract(r"0*(\d+)\D*\.\w+$")[0]
+        found = _look_up(names.str.replace(r"^0+(\d)", r"\1", regex=True), list(last_numbers), images.index, found)
+    return found
+
+
+def _look_up(names: pd.Series, keys: list[str], index: pd.Index, found: pd.Series) -> pd.Series:
+    """Only a key that one picture alone has, and that no row has taken, can name it."""
+    counts, taken = Counter(keys), set(found.dropna())
+    free = {key: frame for key, frame in zip(keys, index, strict=True) if counts[key] == 1 and frame not in taken}
+    return names.map(free).astype(float)

@@ -1,0 +1,88 @@
+"""A picture file to a frame: the road from above, with travel up the picture and the driver's right on the right."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from crackkit.scale import Scale
+from crackkit.survey.images import FrameRejected, frame_path, read_grey
+from crackkit.survey.quality import clipped_blocks, judge
+from crackkit.survey.rectify import Strip, near_strip
+from crackkit.survey.rig import Camera, Rig
+from crackkit.survey.signature import WHOLE, Signature, boxes_of, grain_of
+
+QUARTER_TURNS = {"up": 0, "right": 1, "down": 2, "left": 3}  # anticlockwise
+
+
+@dataclass(frozen=True)
+class Frame:
+    grey: np.ndarray
+    scale: Scale
+    valid: np.ndarray | None  # None where the rig ignores nothing
+    signature: bytes
+
+    @property
+    def width_m(self) -> float:
+        return self.grey.shape[1] * self.scale.across_mm / 1000
+
+    @property
+    def length_m(self) -> float:
+        return self.grey.shape[0] * self.scale.down_mm / 1000
+
+
+@dataclass(frozen=True)
+class _View:
+    """What is the same for all of a camera's pictures of one size."""
+
+    scale: Scale
+    valid: np.ndarray | None
+    boxes: np.ndarray
+    strip: Strip | None = None
+
+
+def read_frame(folder: Path | str, image: str, rig: Rig, camera: str = "") -> Frame:
+    """Raises FrameRejected for a bad file or picture. An OSError, which may pass, is let through."""
+    settings = rig.cameras[camera]
+    grey = read_grey(frame_path(folder, image), settings.grey_range)
+    view = _view(settings, rig.lane_from(camera), grey.shape)
+    if view.strip:
+        judge(grey[view.strip.source_rows], view.scale)  # before stretching smooths it
+        grey = view.strip.rectify(grey)
+    else:
+        grey = _oriented(grey, settings)
+        judge(grey, view.scale, view.valid)
+
+    boxes, valid = view.boxes, view.valid
+    if valid is not None:
+        # A caption or a bonnet's edge must not be taken for a crack, nor sway its neighbours.
+        np.copyto(grey, round(cv2.mean(grey, valid.view(np.uint8))[0]), where=~valid)
+    if (clipped := clipped_blocks(grey)).any():
+        lit = cv2.resize((~clipped).view(np.uint8), grey.shape[::-1], interpolation=cv2.INTER_NEAREST).view(bool)
+        boxes = boxes_of(lit if valid is None else lit & valid)
+    if not len(boxes):
+        raise FrameRejected("no road in view")
+    return Frame(grey, view.scale, valid, Signature(boxes, grain_of(grey)).to_bytes())
+
+
+@lru_cache(maxsize=8)
+def _view(camera: Camera, lane_m: tuple[float, float], shape: tuple[int, int]) -> _View:
+    usable = np.ones(shape, bool)
+    for left, top, right, bottom in camera.ignore:
+        usable[round(top) : round(bottom), round(left) : round(right)] = False
+    if camera.forward:
+        strip = near_strip(camera, lane_m, usable)
+        return _View(strip.scale, strip.valid, boxes_of(strip.valid), strip)
+    assert camera.mm_per_px
+    scale = Scale(*camera.mm_per_px[:: -1 if QUARTER_TURNS[camera.travel] % 2 else 1])
+    if not camera.ignore:
+        return _View(scale, None, WHOLE)
+    valid = _oriented(usable, camera)
+    return _View(scale, valid, boxes_of(valid))
+
+
+def _oriented(pixels: np.ndarray, camera: Camera) -> np.ndarray:
+    turned = np.rot90(pixels, QUARTER_TURNS[camera.travel])
+    return np.ascontiguousarray(turned[:, ::-1] if camera.mirrored else turned)

@@ -1,0 +1,85 @@
+"""Noisy fixes to a smooth path and the distance along it."""
+
+import numpy as np
+import pandas as pd
+from pyproj import Proj
+from scipy import sparse
+from scipy.ndimage import median_filter
+from scipy.optimize import isotonic_regression
+from scipy.sparse.linalg import spsolve
+
+DRIFT_M = 15.0  # a standing receiver wanders within this
+WORST_NOISE_M = 5.0  # more scatter than this between fixes is the road's own shape
+
+
+def is_fix(longitude: pd.Series, latitude: pd.Series) -> pd.Series:
+    """Receivers without a fix report (0, 0), or nothing."""
+    return (longitude.abs() <= 180) & (latitude.abs() <= 90) & (longitude.abs() + latitude.abs() > 1e-6)
+
+
+class Plane:
+    """Metres east and north (as complex numbers) of the middle fix."""
+
+    def __init__(self, longitude: np.ndarray, latitude: np.ndarray) -> None:
+        known = np.flatnonzero(np.isfinite(longitude))
+        middle = known[len(known) // 2]
+        self._project = Proj(proj="aeqd", lon_0=longitude[middle], lat_0=latitude[middle], ellps="WGS84")
+        east, north = self._project(longitude, latitude)
+        self.points = np.full(len(longitude), np.nan, complex)
+        self.points[known] = np.asarray(east)[known] + 1j * np.asarray(north)[known]
+
+    def to_degrees(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        longitude, latitude = self._project(points.real, points.imag, inverse=True)
+        return np.where(np.isnan(points), np.nan, longitude), np.where(np.isnan(points), np.nan, latitude)
+
+
+def spikes(values: np.ndarray, least: float) -> np.ndarray:
+    """Which values (real or complex) leap away from their neighbours and come straight back."""
+    if len(values) < 5:
+        return np.zeros(len(values), bool)
+    usual = median_filter(values.real, 5, mode="nearest") + 1j * median_filter(values.imag, 5, mode="nearest")
+    pace = median_filter(abs(np.diff(values, prepend=values[1])), 11, mode="mirror")
+    return abs(values - usual) > np.maximum(least, 5 * pace)
+
+
+def smooth(points: np.ndarray, clock: np.ndarray) -> np.ndarray:
+    """A smoothing spline (Whittaker's) through points in rising `clock` order, only as stiff as their noise needs."""
+    if len(points) < 5:
+        return points
+    ticks = np.diff(clock) / np.median(np.diff(clock))
+    before, after = ticks[:-1], ticks[1:]
+    off_line = points[1:-1] - (points[:-2] * after + points[2:] * before) / (before + after)
+    noise = min(float(np.median(abs(off_line))) / 1.44, WORST_NOISE_M)  # 1.44 for Gaussian noise on three points
+    span = min(10, len(points) - 1)
+    step = max(float(np.percentile(abs(points[span:] - points[:-span]), 75)) / span, noise / 10, 1e-3)
+    stiffness = (18 * (noise / step) ** 2) ** (4 / 3)  # leaves 7 % of noise in the velocity, 0.3 % in the length
+    # The path is not tied together where recording paused and the vehicle went on.
+    joined = abs(np.diff(points)) < 5 * (step * ticks + 2 * noise)
+    weight = np.sqrt(stiffness * 2 / (before + after)) * joined[:-1] * joined[1:]
+    diagonals = [weight / before, -weight / before - weight / after, weight / after]
+    bend = sparse.diags_array(diagonals, offsets=[0, 1, 2], shape=(len(points) - 2, len(points)))
+    system = (sparse.eye_array(len(points)) + bend.T @ bend).tocsc()
+    return spsolve(system, np.c_[points.real, points.imag], permc_spec="NATURAL") @ [1, 1j]
+
+
+def distance_along(points: np.ndarray) -> np.ndarray:
+    """Metres driven at each point. It is measured along chords longer than drift, so that a stop adds nothing."""
+    path = points.tolist()
+    corners = [0]
+    for index, point in enumerate(path):
+        if abs(point - path[corners[-1]]) >= DRIFT_M:
+            corners.append(index)
+    if corners[-1] != len(path) - 1:
+        corners.append(len(path) - 1)
+    if len(corners) == 1:
+        return np.zeros(1)
+    starts, chords = points[corners[:-1]], np.diff(points[corners])
+    chord = np.searchsorted(corners[1:-1], np.arange(len(points)))
+    lengths = abs(chords)
+    within = ((points - starts[chord]) * chords[chord].conj()).real / np.maximum(lengths[chord], 1e-9)
+    # Where the path is hardly longer than its chord it is a bend, not drift, and the path is the truth.
+    arc = np.r_[0, np.cumsum(abs(np.diff(points)))]
+    arcs = np.diff(arc[corners])
+    bend = arcs < np.where(np.diff(corners) < 30, 1.3, 1.02) * lengths
+    within = np.where(bend[chord], arc - arc[corners[:-1]][chord], within.clip(0, lengths[chord]))
+    return isotonic_regression(np.r_[0, np.cumsum(np.where(bend, arcs, lengths))][chord] + within).x

@@ -1,0 +1,78 @@
+"""What a delivery holds, worked out without decoding a picture."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from crackkit.errors import CrackkitError
+from crackkit.scale import ScaleLike
+from crackkit.survey.chainage import sense_of, tidy_chainage
+from crackkit.survey.images import frame_path, list_images, printable
+from crackkit.survey.positions import locate
+from crackkit.survey.rig import Rig
+from crackkit.survey.settings import SurveyFile, SurveyInfo, build_rig, read_settings
+from crackkit.survey.streams import assign_cameras
+
+
+@dataclass(frozen=True)
+class SurveyPlan:
+    folder: Path
+    name: str
+    info: SurveyInfo
+    rig: Rig
+    # In drive order: image, camera, shot (shared by frames taken together), size, mtime_ns, chainage_m, latitude,
+    # longitude, time (UTC). What the delivery does not say is null.
+    frames: pd.DataFrame
+    notes: list[str]
+    linked: tuple[Path, ...] = ()  # files outside the folder that the plan depends on
+
+
+def plan_survey(folder: Path | str, *, mm_per_px: ScaleLike | None = None, rig: Path | str | None = None) -> SurveyPlan:
+    """List, order and locate a folder's frames. `rig` is a profile that many surveys share."""
+    folder = survey_folder(folder)
+    images = list_frames(folder)
+    settings = read_settings(folder, rig)
+    notes: list[str] = []
+    full_rig = build_rig(settings, mm_per_px, notes)
+    frames, info = plan_frames(folder, images, settings.values, notes)
+    named = [folder / name for name in (settings.values.positions.file, settings.values.positions.log) if name]
+    read = [path.resolve() for path in (settings.profile, *named) if path]
+    linked = tuple(path for path in read if not path.is_relative_to(folder.resolve()))
+    return SurveyPlan(folder, printable(folder.name), info, full_rig, frames, notes, linked)
+
+
+def survey_folder(folder: Path | str) -> Path:
+    path = Path(os.path.abspath(folder))  # noqa: PTH100 (a link keeps its own name, which is the survey's)
+    if not path.is_dir():
+        problem = "this is a file" if path.exists() else "no such folder"
+        raise CrackkitError(f"{folder}: {problem}. Give the folder that holds the survey's pictures.")
+    return path
+
+
+def list_frames(folder: Path) -> list[str]:
+    return [printable(name) for name in list_images(folder)]
+
+
+def plan_frames(
+    folder: Path, images: list[str], values: SurveyFile, notes: list[str]
+) -> tuple[pd.DataFrame, SurveyInfo]:
+    """The part of planning that needs no scale."""
+    patterns = {name: camera.pattern or values.camera.pattern for name, camera in values.cameras.items()}
+    frames = assign_cameras(folder, images, patterns or {"": values.camera.pattern}, notes)
+    frames, day = locate(folder, frames, values.positions, values.date, notes)
+    frames["chainage_m"] = tidy_chainage(folder, frames, notes)
+    stats = (frame_path(folder, image).stat() for image in frames.image)
+    frames[["size", "mtime_ns"]] = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
+
+    info = values.model_dump(include=set(SurveyInfo.model_fields), exclude_unset=True)
+    if "direction" not in info:
+        info["direction"] = "decreasing" if sense_of(frames.chainage_m) < 0 else "increasing"
+        notes.append(f"The direction is taken from the chainage: {info['direction']}.")
+    if "surface" not in info:
+        notes.append("The surface is taken to be asphalt.")
+    if not values.date:
+        info["date"] = day
+        notes.append(f"The date is that of the frames: {day}." if day else "The date is not known.")
+    return frames, SurveyInfo(**info)
