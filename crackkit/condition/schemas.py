@@ -30,7 +30,9 @@ _UNIT = _text("unit_id", "The sample unit, as route/direction/lane/from-to. The 
 _SECTION = _text("section_id", "The agency's section, or route/from-to where it has none.")
 _ROAD = [
     _text("route", "The network's route, or the survey's own."),
-    _text("direction", "`increasing` or `decreasing`: which way the route's measure ran."),
+    _text(
+        "direction", "`increasing` or `decreasing`: which way the measure ran. Off the network, the survey's own word."
+    ),
     _text("lane", "The lane driven."),
     _number("from_m", "The lower measure on the route."),
     _number("to_m", "The higher measure on the route."),
@@ -105,11 +107,12 @@ SCHEMAS: dict[str, pa.Schema] = {
         _SECTION,
         *_ROAD,
         *_DRIVE,
+        _column("measure_falls", pa.bool_(), "It was driven towards lower measures."),
         _column("geometry", pa.binary(), "Centre line in WGS 84 (WKB), or null without positions."),
         _column(
             "road_geometry",
             pa.binary(),
-            "Centre line in metres (WKB): x is the measure, y is from the lane's centre, to the right as measures rise.",
+            "Centre line in metres (WKB): x is the measure; y is from the lane's centre, rightward as measures rise.",
         ),
     ),
     "distresses": _table("A crack distress at one severity in a sample unit.", *_DEDUCT),
@@ -126,6 +129,7 @@ SCHEMAS: dict[str, pa.Schema] = {
     "sections": _table(
         "A management section in a survey: the area-weighted roll-up of its units.",
         _SECTION,
+        _text("name", "From the agency's sections."),
         *_CONDITION,
         _column("unit_count", pa.int64(), "Sample units that the survey reached."),
         _number("scored_area_m2", "Area of the units that have a score: the weight of `crack_pci`."),

@@ -1,14 +1,12 @@
 """Everything that scoring can be told. Changing any of it scores again from stored cracks, without images."""
 
-import difflib
-import tomllib
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, Field
 
-from crackkit.errors import CrackkitError
+from crackkit.typed_toml import Settings, read_toml
 
 
 def _rising(limits: tuple[float, ...]) -> tuple[float, ...]:
@@ -23,18 +21,16 @@ Share = Annotated[float, Field(gt=0, le=1)]
 Kind = Literal["longitudinal", "transverse", "diagonal", "alligator", "block"]
 
 
-class ScoringSettings(BaseModel):
+class ScoringSettings(Settings):
     """Limits and proxies of the four protocols. Every protocol is always scored."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     # None is 60 m, doubled or halved until a unit of this lane is 225 +/- 90 m2.
     unit_length_m: Length | None = None
     min_coverage: Share = 0.8
     # ASTM D6433: medium from 10 mm, high above 75 mm.
     width_limits_mm: Limits = (10.0, 75.0)
-    # A proxy: D6433 grades alligator by spalling and loose pieces, for which the cracks' mean width stands in.
-    alligator_limits_mm: Limits = (3.0, 13.0)
+    # A proxy: D6433 grades alligator by spalling and loose pieces, for which LTPP's width classes stand in.
+    alligator_limits_mm: Limits = (6.0, 19.0)
     observation_days: Annotated[int, Field(ge=0)] = 183
     width_bands_mm: Annotated[tuple[float, ...], AfterValidator(_rising)] = (5.0, 12.0, 19.0, 25.0)
 
@@ -60,14 +56,4 @@ class ScoringSettings(BaseModel):
 
 def read_settings(path: Path | str) -> ScoringSettings:
     """From a TOML file of the settings that differ from the defaults."""
-    try:
-        return ScoringSettings.model_validate(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise CrackkitError(f"{path}: {error}. Expected UTF-8 TOML, such as unit_length_m = 50.") from error
-    except ValidationError as error:
-        problem = error.errors()[0]
-        key = str(problem["loc"][0])
-        if problem["type"] == "extra_forbidden":
-            (nearest,) = difflib.get_close_matches(key, ScoringSettings.model_fields, n=1, cutoff=0)
-            raise CrackkitError(f"{path}: {key} is not a scoring setting. Did you mean {nearest}?") from error
-        raise CrackkitError(f"{path}: {key} = {problem['input']!r}: {problem['msg']}.") from error
+    return read_toml(path, ScoringSettings)

@@ -1,0 +1,52 @@
+"""The rows of the `cracks` table: each crack once, in its place on the road."""
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from crackkit.condition.findings import Findings
+from crackkit.condition.geometry import on_the_road
+from crackkit.condition.ground import Ground
+from crackkit.condition.pci import SEVERITIES
+from crackkit.condition.protocols import lengths_by_class
+from crackkit.survey.network import merge_ranges
+
+
+def crack_rows(cracks: pd.DataFrame, found: Findings, ground: Ground, units: pd.DataFrame) -> pd.DataFrame:
+    """`geometry` is still in drive coordinates."""
+    by_class = lengths_by_class(found.pieces, len(cracks))
+    cracks = cracks.assign(severity=pd.Categorical.from_codes(by_class.argmax(axis=1), SEVERITIES))
+    if not ground.stretches["counted"].all():
+        cracks = _drop_repeats(cracks, by_class.sum(axis=1), ground.stretches)
+    shapes = cracks["geometry"].to_numpy(object)
+    along_from, _, along_to, _ = shapely.bounds(shapes).T
+    middle = (along_from + along_to) / 2
+    stretch = ground.stretch_at(middle)
+    unit, sign = ground.cells_of(units)[stretch], ground.stretches["sign"].to_numpy()[stretch]
+    measure = ground.place_at(middle) - units["offset"].to_numpy()[unit]
+    return cracks.assign(
+        unit=unit,
+        along_from_m=along_from,
+        along_to_m=along_to,
+        from_m=measure - (middle - along_from),
+        to_m=measure + (middle - along_from),
+        measure_falls=sign < 0,
+        road_geometry=on_the_road(shapes, sign, measure - sign * middle),
+    )
+
+
+def _drop_repeats(cracks: pd.DataFrame, counted_m: np.ndarray, stretches: pd.DataFrame) -> pd.DataFrame:
+    """Keep of each crack only the part on ground that its own pass answers for."""
+    ranges = merge_ranges(stretches.loc[stretches["counted"], ["along_from_m", "along_to_m"]].to_numpy(), 0.01)
+    cracks = cracks.assign(share=counted_m / cracks["length_m"])[counted_m > 0]
+    shapes = cracks["geometry"].to_numpy(object, copy=True)
+    first, last = np.searchsorted(ranges.ravel(), shapely.bounds(shapes)[:, [0, 2]]).T
+    cut = first != last
+    shapes[cut] = shapely.intersection(
+        shapes[cut], shapely.multipolygons(shapely.box(ranges[:, 0], -1e3, ranges[:, 1], 1e3))
+    )
+    share = np.where(cut, cracks["share"], 1)
+    kept = cracks.assign(
+        geometry=shapes, **{name: cracks[name] * share for name in ("length_m", "area_m2", "mask_area_m2")}
+    )
+    return kept[~shapely.is_empty(shapes)]

@@ -1,0 +1,117 @@
+"""Which part of the drive answers for which piece of road, and how much of it was seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from crackkit.condition.roads import Road
+
+# Edges are rounded to this many decimals of a metre, so that frames which abut leave no sliver between them.
+_DECIMALS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    """A drive in stretches, each within one cell of every cut and seen equally well throughout.
+
+    `stretches`, in the order driven: along_from_m, along_to_m, road, sign, pass_number, `start` and `end` on the roads'
+    axis (rising), coverage, and `counted`. Of several passes over the same road, the one that saw most of the lane
+    is counted, and of equals the first: so a second run fills the first one's gaps and adds nothing else.
+    """
+
+    stretches: pd.DataFrame
+    seen: pd.DataFrame
+    lane_width_m: float
+
+    def stretch_at(self, along_m: np.ndarray) -> np.ndarray:
+        return np.maximum(np.searchsorted(self.stretches["along_from_m"].to_numpy(), along_m, side="right") - 1, 0)
+
+    def place_at(self, along_m: np.ndarray) -> np.ndarray:
+        """The place on the roads' axis."""
+        at = self.stretches[["along_from_m", "along_to_m", "start", "end", "sign"]].to_numpy()[self.stretch_at(along_m)]
+        along_from, along_to, start, end, sign = at.T
+        share = (along_m - along_from) / (along_to - along_from)
+        return start + (end - start) * np.where(sign > 0, share, 1 - share)
+
+    def cells_of(self, cells: pd.DataFrame) -> np.ndarray:
+        """The row of `cells` that holds each stretch."""
+        middle = (self.stretches["start"] + self.stretches["end"]) / 2
+        return np.maximum(np.searchsorted(cells["start"].to_numpy(), middle) - 1, 0)
+
+    def reached(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """The cells that the drive entered."""
+        return cells.iloc[np.unique(self.cells_of(cells))].reset_index(drop=True)
+
+    def seen_in(
+        self, cells: pd.DataFrame, left_m: float = -np.inf, right_m: float = np.inf
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The area seen in each cell between two lines across the lane, and the share of that band which it is."""
+        stretches, half = self.stretches, self.lane_width_m / 2
+        band_m = min(right_m, half) - max(left_m, -half)
+        area = _area_seen(self.seen, stretches, left_m, right_m) * stretches["counted"].to_numpy()
+        # The odometer and the route's measure differ slightly. Areas follow the one, and coverage the other.
+        stretch = (stretches["end"] - stretches["start"]) / (stretches["along_to_m"] - stretches["along_from_m"])
+        cell = self.cells_of(cells)
+        mean_width_m = np.bincount(cell, area * stretch, len(cells)) / (cells["end"] - cells["start"]).to_numpy()
+        coverage = np.minimum(mean_width_m / band_m, 1).round(4) if band_m > 0 else np.zeros(len(cells))
+        return np.bincount(cell, area, len(cells)), coverage
+
+
+def lay_ground(roads: list[Road], cuts: Sequence[pd.DataFrame], seen: pd.DataFrame, lane_width_m: float) -> Ground:
+    knots, width = _width_seen(seen, -np.inf, np.inf)
+    changes = knots[np.abs(np.diff(width, prepend=0)) > 0.01]
+    passes = [(number, road, one) for number, road in enumerate(roads) for one in road.passes]
+    passes.sort(key=lambda entry: entry[2].along_m[0])
+
+    edges = [cells[edge].to_numpy() for cells in cuts for edge in ("start", "end")]
+    for _, road, one in passes:
+        inside = changes[slice(*np.searchsorted(changes, one.along_m[[0, -1]]))]
+        edges.append(np.interp([*one.along_m[[0, -1]], *inside], one.along_m, one.measure_m) + road.offset)
+    axis = np.unique(np.concatenate(edges).round(_DECIMALS))
+
+    rows = []
+    for pass_number, (number, road, one) in enumerate(passes):
+        places, along = (one.measure_m + road.offset)[:: one.sign], one.along_m[:: one.sign]
+        first, last = np.searchsorted(axis, places[[0, -1]].round(_DECIMALS))
+        at = np.interp(axis[first : last + 1], places, along)
+        keys = np.broadcast_to([number, one.sign, pass_number], (last - first, 3))
+        rows.append(np.column_stack([np.sort([at[:-1], at[1:]], axis=0).T, np.arange(first, last), keys])[:: one.sign])
+    whole = ["step", "road", "sign", "pass_number"]
+    stretches = pd.DataFrame(np.vstack(rows), columns=["along_from_m", "along_to_m", *whole]).astype(
+        dict.fromkeys(whole, int)
+    )
+    stretches = stretches[stretches["along_to_m"] > stretches["along_from_m"]].reset_index(drop=True)
+
+    step = stretches.pop("step").to_numpy()
+    area = (stretches["along_to_m"] - stretches["along_from_m"]).to_numpy() * lane_width_m
+    coverage = np.minimum(_area_seen(seen, stretches, -np.inf, np.inf) / area, 1)
+    best_first = np.lexsort((stretches["pass_number"], -np.ceil(coverage.round(2) * 10), step))
+    counted = np.zeros(len(step), bool)
+    counted[best_first[np.diff(step[best_first], prepend=-1) > 0]] = True
+    return Ground(
+        stretches.assign(start=axis[step], end=axis[step + 1], coverage=coverage, counted=counted), seen, lane_width_m
+    )
+
+
+def _width_seen(seen: pd.DataFrame, left_m: float, right_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """The distances at which frames begin and end, and the width seen from each to the next."""
+    left, right = np.clip(seen[["across_from_m", "across_to_m"]].to_numpy(float), left_m, right_m).T
+    along = seen[["along_from_m", "along_to_m"]].to_numpy(float).T.ravel().round(_DECIMALS + 3)
+    knots, knot = np.unique(np.append(along, 0), return_inverse=True)
+    return knots, np.cumsum(np.bincount(knot, np.concatenate([right - left, left - right, [0]]))).round(6)
+
+
+def _area_seen(seen: pd.DataFrame, stretches: pd.DataFrame, left_m: float, right_m: float) -> np.ndarray:
+    knots, width = _width_seen(seen, left_m, right_m)
+    so_far = np.concatenate([[0], np.cumsum(width[:-1] * np.diff(knots))])
+    return np.interp(stretches["along_to_m"], knots, so_far) - np.interp(stretches["along_from_m"], knots, so_far)
+
+
+def join_runs(stretches: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Join the successive stretches of a pass that agree in `keys`."""
+    keys = ["pass_number", *keys]
+    run = (stretches[keys] != stretches[keys].shift()).any(axis=1).cumsum()
+    extents = {"along_from_m": "min", "along_to_m": "max", "start": "min", "end": "max"}
+    return stretches.groupby(run).agg(extents | dict.fromkeys(keys, "first")).reset_index(drop=True)

@@ -1,0 +1,146 @@
+"""AASHTO R 85, HPMS, LTPP and the work list's width bands, all from the same pieces of crack."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from crackkit.condition.findings import ALLIGATOR, KINDS, Findings, totals, zone_edges
+from crackkit.condition.ground import Ground
+from crackkit.condition.pci import SEVERITIES
+from crackkit.condition.settings import ScoringSettings
+from crackkit.survey.network import merge_ranges
+
+_R85_KINDS = np.array(["longitudinal", "pattern", "other", "transverse"])
+_LTPP_LINES = np.array(["longitudinal_non_wheel_path", "longitudinal_wheel_path"])
+
+
+def reason_unscored(coverage: np.ndarray, surface: pd.Series, settings: ScoringSettings) -> pd.Series:
+    """Why a piece of road gets no score, or null where it does."""
+    reason = pd.Series(None, surface.index, dtype="str")
+    thin = coverage < settings.min_coverage
+    reason[thin] = [
+        f"only {int(100 * share)} % was seen; {100 * settings.min_coverage:g} % is needed" for share in coverage[thin]
+    ]
+    return reason.where(
+        surface == "asphalt", surface.fillna("a changing surface") + " is not scored: the method is for asphalt"
+    )
+
+
+def r85_table(
+    found: Findings, cracks: pd.DataFrame, ground: Ground, cells: pd.DataFrame, settings: ScoringSettings
+) -> pd.DataFrame:
+    """Sixteen rows a summary section: three kinds in five zones, and transverse cracks across all of them."""
+    pieces, angle = found.pieces, cracks["angle_deg"].to_numpy(float)
+    most_along, least_across = settings.r85_angles_deg
+    long_enough = cracks["length_m"].to_numpy(float) >= settings.r85_min_length_m
+    by_angle = np.select([long_enough & (angle <= most_along), long_enough & (angle >= least_across)], [0, 3], 2)
+    kind = np.where(pieces["in_pattern"], 1, by_angle[pieces["crack"]])
+    edges = zone_edges(settings)
+    from_left = np.where(kind == 3, 0, np.searchsorted(edges, pieces["across_m"]))
+    slot = ground.cells_of(cells)[pieces["stretch"]] * 16 + kind * 5 + from_left
+
+    length = pieces["length_m"].to_numpy()
+    all_m, open_m, wide = (
+        np.bincount(slot, weight, 16 * len(cells))
+        for weight in (length, length * ~pieces["sealed"], length * pieces["open_width_mm"])
+    )
+    by_zone = [ground.seen_in(cells, *band)[1] for band in pairwise([-np.inf, *edges, np.inf])]
+    coverage = np.column_stack([*by_zone * 3, ground.seen_in(cells)[1]]).ravel()
+    zones = [1, 2, 3, 4, 5] if settings.inner_side == "left" else [5, 4, 3, 2, 1]
+    enough = coverage >= settings.min_coverage
+    return cells.loc[cells.index.repeat(16)].assign(
+        zone=pd.array([*zones * 3, None], "Int64")[np.tile(np.arange(16), len(cells))],
+        kind=pd.Categorical.from_codes(np.tile(np.arange(16) // 5, len(cells)), _R85_KINDS),
+        coverage=coverage,
+        length_m=np.where(enough, all_m, np.nan),
+        mean_width_mm=wide / np.where(enough & (open_m > 0), open_m, np.nan),
+    )
+
+
+def hpms_table(
+    found: Findings, ground: Ground, cells: pd.DataFrame, units: pd.DataFrame, settings: ScoringSettings
+) -> pd.DataFrame:
+    """Cracking percent: the length of wheel path with fatigue-type cracks, times its width, over the lane's area."""
+    pieces = found.pieces
+    fatigue = np.isin(KINDS, settings.hpms_kinds)[pieces["kind"]]
+    along, across, extent = (pieces[name].to_numpy()[fatigue] for name in ("along_m", "across_m", "along_extent_m"))
+    stretches, cell, half_lane = ground.stretches, ground.cells_of(cells), ground.lane_width_m / 2
+    cracked_m, cracked_m2 = np.zeros(len(cells)), np.zeros(len(cells))
+    for left, right in np.clip(zone_edges(settings, settings.hpms_wheel_path_m), -half_lane, half_lane).reshape(2, 2):
+        inside = (across >= left) & (across <= right)
+        # Cracks side by side affect their length of wheel path once.
+        ranges = merge_ranges(along[inside, None] + extent[inside, None] * [-0.5, 0.5], 0.05)
+        if len(ranges):
+            so_far = np.concatenate([[0], np.repeat(np.cumsum(ranges[:, 1] - ranges[:, 0]), 2)[:-1]])
+            start, end = (np.interp(stretches[edge], ranges.ravel(), so_far) for edge in ("along_from_m", "along_to_m"))
+            length = np.bincount(cell, (end - start) * stretches["counted"], len(cells))
+            cracked_m += length
+            cracked_m2 += length * (right - left)
+
+    surfaces = units["surface"].iloc[ground.cells_of(units)].groupby(cell)
+    surface = surfaces.first().where(surfaces.nunique() == 1)
+    seen_m2, coverage = ground.seen_in(cells)
+    reason = reason_unscored(coverage, surface, settings)
+    # 23 CFR 490: round to a whole percent first, then rate.
+    percent = np.floor(100 * cracked_m2 / np.where(reason.isna(), seen_m2, np.nan) + 0.5)
+    fair, poor = settings.hpms_limits_pct
+    return cells.assign(
+        surface=surface,
+        coverage=coverage,
+        wheel_path_length_m=np.where(coverage > 0, cracked_m, np.nan),
+        cracking_percent=pd.array(percent, "Int64"),
+        rating=pd.Series(np.select([percent < fair, percent <= poor], ["Good", "Fair"], "Poor")).where(reason.isna()),
+        reason=reason,
+    )
+
+
+def ltpp_table(found: Findings, cracks: pd.DataFrame, units: pd.DataFrame, settings: ScoringSettings) -> pd.DataFrame:
+    """The manual's asphalt crack distresses in each asphalt unit."""
+
+    def severity_of(rows: pd.DataFrame) -> np.ndarray:
+        return np.searchsorted(settings.ltpp_limits_mm, rows["open_width_mm"])
+
+    areas = totals(found.areas.assign(severity=severity_of(found.areas)), ["unit", "kind", "severity"], "area_m2")
+    areas = areas.assign(distress=np.where(areas["kind"] == ALLIGATOR, "fatigue", "block"), quantity_unit="m2")
+
+    lines = found.pieces.loc[
+        ~found.pieces["in_pattern"], ["crack", "unit", "in_wheel_path", "length_m", "open_width_mm"]
+    ]
+    lines = lines.assign(severity=severity_of(lines))
+    is_across = (cracks["angle_deg"].to_numpy(float) > 45)[lines["crack"]]
+    along = totals(lines[~is_across], ["unit", "in_wheel_path", "severity"], "length_m")
+    along = along.assign(distress=_LTPP_LINES[along["in_wheel_path"].to_numpy(int)], quantity_unit="m")
+
+    # A transverse crack is recorded whole, at the highest severity that enough of its length reaches.
+    lines = lines[is_across]
+    by_class = lengths_by_class(lines, len(cracks))
+    length = by_class.sum(axis=1)
+    at_least = np.cumsum(by_class[:, ::-1], axis=1)[:, :2]
+    severity = (at_least >= settings.ltpp_severity_share * length[:, None]).sum(axis=1)
+    unit = lines.groupby("crack")["unit"].first()
+    whole = pd.DataFrame({"unit": unit, "severity": severity[unit.index], "quantity": length[unit.index]})
+    whole = whole[whole["quantity"] >= settings.ltpp_min_transverse_m]
+    across = whole.groupby(["unit", "severity"], as_index=False)["quantity"].agg(quantity="sum", count="size")
+    across = across.assign(distress="transverse", quantity_unit="m").astype({"count": "Int64"})
+
+    rows = pd.concat([areas, along, across]).sort_values("unit", kind="stable")
+    rows = rows[(units["surface"] == "asphalt").to_numpy()[rows["unit"]]]
+    return rows.assign(severity=SEVERITIES[rows["severity"]])
+
+
+def lengths_by_class(pieces: pd.DataFrame, crack_count: int) -> np.ndarray:
+    """Each crack's metres at low, medium and high severity."""
+    return np.bincount(pieces["crack"] * 3 + pieces["severity"], pieces["length_m"], 3 * crack_count).reshape(-1, 3)
+
+
+def width_bands_table(found: Findings, settings: ScoringSettings) -> pd.DataFrame:
+    banded = found.pieces.assign(band=np.searchsorted(settings.width_bands_mm, found.pieces["width_mm"], side="right"))
+    rows = totals(banded, ["unit", "kind", "sealed", "in_wheel_path", "band"], "length_m")
+    limits = np.array([0, *settings.width_bands_mm, np.nan])
+    return rows.assign(
+        kind=KINDS[rows["kind"]],
+        width_from_mm=limits[rows["band"]],
+        width_to_mm=limits[rows["band"] + 1],
+        length_m=rows["quantity"],
+    )

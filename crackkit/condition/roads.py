@@ -1,0 +1,111 @@
+"""The roads that a survey drove, and how each is cut into sections, sample units and summary lengths."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from crackkit.survey.matching import Pass
+from crackkit.survey.network import SNAP_M, Network, merge_ranges
+from crackkit.survey.network_columns import DIRECTIONS
+
+# ASTM D6433: an asphalt sample unit is 225 +/- 90 m2.
+SMALLEST_UNIT_M2, LARGEST_UNIT_M2 = 135.0, 315.0
+_USUAL_UNIT_M = 60.0
+
+
+@dataclass(frozen=True, eq=False)
+class Road:
+    """One route in one direction.
+
+    A survey's roads are laid end to end on one axis, on which a place is its measure plus its road's `offset`. That
+    lets a drive round a thousand streets be scored with the same few array operations as one along a motorway.
+    """
+
+    route: str
+    sign: int
+    passes: list[Pass]
+    offset: float
+    spans: np.ndarray  # rows of from_m and to_m: the sections, and the pieces of the route that are in none
+    section_rows: np.ndarray  # each span's row in the network's sections, or -1
+
+
+def lay_roads(passes: list[Pass], network: Network, lane: str) -> list[Road]:
+    by_road = defaultdict(list)
+    for one in passes:
+        by_road[one.route, one.sign].append(one)
+    roads, free = [], 0.0
+    for (route, sign), its_passes in by_road.items():
+        driven = merge_ranges(np.sort([one.measure_m[[0, -1]] for one in its_passes]).round(3), 0.5)
+        spans, rows = driven, np.full(len(driven), -1)
+        if its_passes[0].on_network:
+            spans, rows = _spans(driven, network.extents(route), *network.sections_on(route, DIRECTIONS[sign], lane))
+        offset = np.ceil(free - spans[0, 0])
+        roads.append(Road(route, sign, its_passes, offset, spans, rows))
+        free = offset + spans[-1, 1] + 1
+    return roads
+
+
+def _spans(
+    driven: np.ndarray, lines: np.ndarray, rows: np.ndarray, sections: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Cut the route where the network does, wherever the drive began, so that years line up."""
+    known = merge_ranges(np.vstack([lines, sections]), SNAP_M)
+    edges = np.unique(np.concatenate([known.ravel(), sections.ravel()]))
+    edges = edges[np.diff(edges, prepend=-np.inf) >= SNAP_M / 2]
+    ends = known.ravel().round(3)
+    edges = np.union1d(edges[np.abs(edges[:, None] - ends).min(axis=1, initial=np.inf) >= SNAP_M / 2].round(3), ends)
+    beyond = driven.ravel()[np.searchsorted(ends, driven.ravel()) % 2 == 0]
+    edges = np.union1d(edges, beyond[np.abs(beyond[:, None] - ends).min(axis=1, initial=np.inf) > 0.01])
+    spans = np.column_stack([edges[:-1], edges[1:]])
+    middle = spans.mean(axis=1)
+    spans = spans[np.searchsorted(merge_ranges(np.vstack([known, driven])).ravel(), middle) % 2 == 1]
+    middle = spans.mean(axis=1)
+    section = np.searchsorted(sections[:, 0], middle) - 1
+    return spans, np.where(middle < np.append(sections[:, 1], -np.inf)[section], np.append(rows, -1)[section], -1)
+
+
+def unit_lengths(lane_width_m: float, chosen_m: float | None) -> tuple[float, float, float]:
+    """The usual, shortest and longest sample unit.
+
+    The usual length does not follow every change of lane width, so that another year's rig cuts the same units.
+
+    >>> unit_lengths(3.6, None), unit_lengths(2.0, None)[0]
+    ((60.0, 37.5, 87.5), 120.0)
+    """
+    if chosen_m is not None:
+        return chosen_m, 0.6 * chosen_m, 1.4 * chosen_m
+    usual = _USUAL_UNIT_M
+    while usual * lane_width_m < SMALLEST_UNIT_M2:
+        usual *= 2
+    while usual * lane_width_m > LARGEST_UNIT_M2:
+        usual /= 2
+    return usual, SMALLEST_UNIT_M2 / lane_width_m, LARGEST_UNIT_M2 / lane_width_m
+
+
+def cut(from_m: float, to_m: float, usual_m: float, shortest_m: float, longest_m: float) -> np.ndarray:
+    """Edges at the multiples of `usual_m`. A short end joins its neighbour, and the two are halved if that is too long.
+
+    >>> cut(0, 200, 60, 37.5, 87.5).tolist(), cut(0, 150, 60, 37.5, 87.5).tolist()
+    ([0.0, 60.0, 120.0, 200.0], [0.0, 60.0, 105.0, 150.0])
+    """
+    first, last = np.ceil((from_m + shortest_m) / usual_m), np.floor((to_m - shortest_m) / usual_m)
+    edges = np.concatenate([[from_m], np.arange(first, last + 1) * usual_m, [to_m]])
+    halves = (edges[:-1] + edges[1:])[np.diff(edges) > longest_m] / 2
+    return np.sort(np.concatenate([edges, halves])).round(3)
+
+
+def cut_roads(roads: list[Road], lengths_m: tuple[float, float, float], *, at_sections: bool) -> pd.DataFrame:
+    """Cells in order along the axis: road, span, section_row, from_m, to_m, and `start` and `end` on the axis."""
+    keys, edges = [], []
+    for number, road in enumerate(roads):
+        driven = np.concatenate([one.measure_m[[0, -1]] for one in road.passes])
+        spans = road.spans if at_sections else merge_ranges(road.spans)
+        for span in np.flatnonzero((spans[:, 1] > driven.min()) & (spans[:, 0] < driven.max())):
+            keys.append((number, road.section_rows[span] if at_sections else -1, road.offset, *spans[span]))
+            edges.append(cut(*spans[span], *lengths_m))
+    spans_table = pd.DataFrame(keys, columns=["road", "section_row", "offset", "span_from_m", "span_to_m"])
+    cells = spans_table.loc[spans_table.index.repeat([len(some) - 1 for some in edges])].reset_index(names="span")
+    from_m, to_m = np.concatenate([some[:-1] for some in edges]), np.concatenate([some[1:] for some in edges])
+    return cells.assign(from_m=from_m, to_m=to_m, start=from_m + cells["offset"], end=to_m + cells["offset"])

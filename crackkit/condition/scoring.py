@@ -1,0 +1,156 @@
+"""A survey's stored cracks to its condition tables, without images."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from crackkit.condition import protocols, summaries
+from crackkit.condition.crack_rows import crack_rows
+from crackkit.condition.findings import gather
+from crackkit.condition.geometry import lines_between, on_the_map, road_lines
+from crackkit.condition.ground import Ground, join_runs, lay_ground
+from crackkit.condition.observations import merge_observed, observed_in
+from crackkit.condition.pci import score_quantities
+from crackkit.condition.roads import Road, cut_roads, lay_roads, unit_lengths
+from crackkit.condition.schemas import SCHEMAS
+from crackkit.condition.settings import ScoringSettings
+from crackkit.survey.matching import match_drive
+from crackkit.survey.network import NO_NETWORK, Network
+from crackkit.survey.network_columns import DIRECTIONS
+
+if TYPE_CHECKING:
+    from crackkit.measure import RoadCracks
+    from crackkit.survey import Placement, SurveyInfo
+
+
+def score_survey(
+    survey_id: str,
+    info: "SurveyInfo",
+    placement: "Placement",
+    road_cracks: "RoadCracks",
+    settings: ScoringSettings,
+    network: Network | None = None,
+    observations: pd.DataFrame | None = None,
+) -> dict[str, pa.Table]:
+    """Every table of `SCHEMAS` for one survey. Without a network, the survey is its own route."""
+    network, track, lane_width_m = network or NO_NETWORK, placement.track, placement.lane_width_m
+    if len(track) < 2 or not lane_width_m > 0:
+        return {name: schema.empty_table() for name, schema in SCHEMAS.items()}
+    passes = match_drive(track, network, info.route or survey_id, placement.chainage_known)
+    roads = lay_roads(passes, network, info.lane)
+    _, shortest_m, longest_m = lengths_m = unit_lengths(lane_width_m, settings.unit_length_m)
+    cuts = [
+        cut_roads(roads, lengths_m, at_sections=True),
+        # HPMS lets a section run a tenth over its length.
+        *(
+            cut_roads(roads, (usual, usual / 10, np.inf), at_sections=False)
+            for usual in (settings.hpms_section_m, settings.r85_section_m)
+        ),
+    ]
+    ground = lay_ground(roads, cuts, placement.seen, lane_width_m)
+    names = _road_names(roads, info)
+    units, hpms_cells, r85_cells = (ground.reached(cells).join(names, on="road") for cells in cuts)
+    units = summaries.survey_units(_name_units(units, network, info.surface), ground, settings)
+
+    found = gather(road_cracks, ground, units, settings)
+    distresses = summaries.crack_distresses(found)
+    scored_m2 = units["seen_area_m2"][units["reason"].isna()]
+    cracks_only = score_quantities(distresses, scored_m2)
+    observed = distresses[:0]
+    if observations is not None:
+        observed = observed_in(observations, units, survey_id, info.date, settings.observation_days)
+    full = score_quantities(merge_observed(distresses, observed), scored_m2[scored_m2.index.isin(observed["unit"])])
+    units = summaries.score_units(units, found, cracks_only, full)
+    length = units["to_m"] - units["from_m"]
+    units["flags"] = _flags(
+        short=length < shortest_m - 0.01,
+        long=length > longest_m + 0.01,
+        off_network=~units["on_network"] & (network is not NO_NETWORK),
+        driven_twice=units["driven_twice"],
+        widths_unreliable=pd.Series(not placement.widths_reliable, units.index),
+        beyond_curve=units["beyond_curve"],
+    )
+    sections = summaries.roll_up(units, cracks_only.deducts, lane_width_m)
+
+    lines = road_lines(roads, network, track)
+    for rows in (units, sections):
+        rows["geometry"] = lines_between(lines, rows["from_m"] + rows["offset"], rows["to_m"] + rows["offset"])
+    cracks = crack_rows(road_cracks.cracks, found, ground, units)
+    cracks["geometry"] = on_the_map(cracks["geometry"].to_numpy(object), ground, track, lines)
+    by_unit = {
+        "cracks": cracks,
+        "distresses": cracks_only.deducts,
+        "pci_distresses": full.deducts,
+        "cdv_steps": pd.concat([cracks_only.steps.assign(score="crack_pci"), full.steps.assign(score="pci")]),
+        "stretches": _stretch_rows(ground, units),
+        "crack_widths": protocols.width_bands_table(found, settings),
+        "ltpp": protocols.ltpp_table(found, road_cracks.cracks, units, settings),
+    }
+    tables = {name: _with_unit_columns(rows, units, SCHEMAS[name]) for name, rows in by_unit.items()} | {
+        "units": units,
+        "sections": sections,
+        "r85": protocols.r85_table(found, road_cracks.cracks, ground, r85_cells, settings),
+        "hpms": protocols.hpms_table(found, ground, hpms_cells, units, settings),
+    }
+    return {
+        name: _to_arrow(tables[name], schema, survey_id=survey_id, survey_date=info.date)
+        for name, schema in SCHEMAS.items()
+    }
+
+
+def _road_names(roads: list[Road], info: "SurveyInfo") -> pd.DataFrame:
+    """Off the network, a survey driven one way keeps its own word for that way, such as northbound."""
+    on_network = [road.passes[0].on_network for road in roads]
+    own_word = info.direction if len(roads) == 1 and not on_network[0] else None
+    directions = [own_word or DIRECTIONS[road.sign] for road in roads]
+    return pd.DataFrame(
+        {"route": [road.route for road in roads], "direction": directions, "lane": info.lane, "on_network": on_network}
+    )
+
+
+def _name_units(units: pd.DataFrame, network: Network, surface: str) -> pd.DataFrame:
+    def measures(prefix: str) -> pd.Series:
+        start, end = (units[f"{prefix}{edge}_m"].round().astype(int).astype(str) for edge in ("from", "to"))
+        return start + "-" + end
+
+    described = network.sections[["section_id", "surface", "name", "district", "road_class"]].astype("str")
+    units = units.join(described, on="section_row")
+    return units.assign(
+        unit_id=units["route"] + "/" + units["direction"] + "/" + units["lane"] + "/" + measures(""),
+        section_id=units["section_id"].fillna(units["route"] + "/" + measures("span_")),
+        surface=units["surface"].fillna(surface),
+    )
+
+
+def _flags(**flags: pd.Series) -> list[str | None]:
+    return [
+        ", ".join(name for name, holds in zip(flags, row, strict=True) if holds) or None
+        for row in zip(*flags.values(), strict=True)
+    ]
+
+
+def _stretch_rows(ground: Ground, units: pd.DataFrame) -> pd.DataFrame:
+    stretches = ground.stretches.assign(unit=ground.cells_of(units), coverage=ground.stretches["coverage"].round(2))
+    rows = join_runs(stretches, ["unit", "counted", "coverage"])
+    offset = units["offset"].to_numpy()[rows["unit"]]
+    return rows.assign(from_m=(rows["start"] - offset).round(3), to_m=(rows["end"] - offset).round(3))
+
+
+def _with_unit_columns(rows: pd.DataFrame, units: pd.DataFrame, schema: pa.Schema) -> pd.DataFrame:
+    """Fill in the columns that the rows lack, such as the route, from their units."""
+    lacking = [name for name in schema.names if name not in rows and name in units]
+    return rows.assign(**{name: units[name].array.take(rows["unit"].to_numpy(int)) for name in lacking})
+
+
+def _to_arrow(rows: pd.DataFrame, schema: pa.Schema, **constants: object) -> pa.Table:
+    if rows.empty:
+        return schema.empty_table()
+    columns = [
+        pa.repeat(pa.scalar(constants[field.name], field.type), len(rows))
+        if field.name in constants
+        else pa.array(rows[field.name], from_pandas=True).cast(field.type)
+        for field in schema
+    ]
+    return pa.table(columns, schema=schema)

@@ -1,0 +1,110 @@
+"""Sample units with their distresses and scores, and the sections that they roll up to."""
+
+import numpy as np
+import pandas as pd
+
+from crackkit.condition.findings import KINDS, Findings, totals
+from crackkit.condition.ground import Ground
+from crackkit.condition.pci import SEVERITIES, Worksheet, rating_of
+from crackkit.condition.protocols import reason_unscored
+from crackkit.condition.settings import ScoringSettings
+from crackkit.survey.network import SNAP_M
+
+_EXTENTS = {
+    (distress, severity): f"{distress}_{level}_{unit}"
+    for distress, unit in [("alligator", "m2"), ("block", "m2"), ("long_trans", "m")]
+    for severity, level in zip(SEVERITIES, ("low", "medium", "high"), strict=True)
+}
+_SUMMED = ["crack_length_m", "wheel_path_fatigue_m2", *_EXTENTS.values()]
+
+
+def crack_distresses(found: Findings) -> pd.DataFrame:
+    """Rows of unit, distress, severity and quantity. Cracks inside a pattern count only as its area."""
+    areas = totals(found.areas, ["unit", "kind", "severity"], "area_m2")
+    lines = totals(
+        found.pieces.loc[~found.pieces["in_pattern"], ["unit", "severity", "length_m"]],
+        ["unit", "severity"],
+        "length_m",
+    )
+    rows = pd.concat([areas.assign(distress=KINDS[areas["kind"]]), lines.assign(distress="long_trans")])
+    rows = rows.sort_values("unit", kind="stable", ignore_index=True)
+    return rows.assign(severity=SEVERITIES[rows["severity"]])[["unit", "distress", "severity", "quantity"]]
+
+
+def survey_units(units: pd.DataFrame, ground: Ground, settings: ScoringSettings) -> pd.DataFrame:
+    """Add how much of each unit was seen, where in the drive, and why it cannot be scored if it cannot."""
+    seen_m2, coverage = ground.seen_in(units)
+    length = units["to_m"] - units["from_m"]
+    reason = reason_unscored(coverage, units["surface"], settings)
+    if len(units) > 1:
+        reason = reason.mask(reason.isna() & (length < SNAP_M), "a sliver, too short to score")
+
+    stretches = ground.stretches.assign(unit=ground.cells_of(units))
+    stretches["used_m"] = (stretches["end"] - stretches["start"]) * stretches["coverage"] * stretches["counted"]
+    passes = stretches.groupby(["unit", "pass_number"]).agg(
+        {"along_from_m": "min", "along_to_m": "max", "used_m": "sum"}
+    )
+    main_pass = passes.loc[passes.groupby("unit")["used_m"].idxmax(), ["along_from_m", "along_to_m"]]
+    repeated_m = np.bincount(stretches["unit"], (stretches["end"] - stretches["start"]) * ~stretches["counted"])
+    return units.join(main_pass.droplevel("pass_number")).assign(
+        area_m2=length * ground.lane_width_m,
+        seen_area_m2=seen_m2,
+        coverage=coverage,
+        reason=reason,
+        driven_twice=repeated_m > 1,
+    )
+
+
+def score_units(units: pd.DataFrame, found: Findings, cracks_only: Worksheet, full: Worksheet) -> pd.DataFrame:
+    deducts = cracks_only.deducts
+    extents = deducts.pivot(index="unit", columns=["distress", "severity"], values="quantity")
+    extents = extents.reindex(index=units.index, columns=list(_EXTENTS)).set_axis(list(_EXTENTS.values()), axis=1)
+    extents["crack_length_m"] = np.bincount(found.pieces["unit"], found.pieces["length_m"], len(units))
+    extents["wheel_path_fatigue_m2"] = np.bincount(found.areas["unit"], found.areas["wheel_path_m2"], len(units))
+    return units.join(
+        [
+            extents.fillna(0).where(units["seen_area_m2"] > 1e-6, axis=0),
+            cracks_only.scores.rename(columns={"pci": "crack_pci"}),
+            full.scores[["pci", "rating"]].rename(columns={"rating": "pci_rating"}),
+        ]
+    ).assign(
+        main_distress=_main_distress(deducts, "unit"),
+        beyond_curve=units.index.isin(deducts["unit"][deducts["beyond_curve"]]),
+    )
+
+
+def roll_up(units: pd.DataFrame, deducts: pd.DataFrame, lane_width_m: float) -> pd.DataFrame:
+    """A row for each section that the drive entered. Its scores are the area-weighted means of its units' scores."""
+    groups = units.groupby("span")
+    sections = (
+        groups.nth(0).set_index("span").assign(from_m=groups["span_from_m"].first(), to_m=groups["span_to_m"].first())
+    )
+    area = (sections["to_m"] - sections["from_m"]) * lane_width_m
+
+    def total(values: pd.Series) -> pd.Series:
+        return values.groupby(units["span"]).sum()
+
+    weights = {score: total(units["area_m2"].where(units[score].notna())) for score in ("crack_pci", "pci")}
+    means = {score: (total(units[score] * units["area_m2"]) / weight).round(1) for score, weight in weights.items()}
+    unit = units.loc[deducts["unit"]]
+    weighted = deducts.assign(span=unit["span"].to_numpy(), deduct=deducts["deduct"] * unit["area_m2"].to_numpy())
+    sections[_SUMMED] = groups[_SUMMED].sum(min_count=1)
+    other_surface = sections["reason"].where(sections["surface"] != "asphalt")
+    return sections.assign(
+        **means,
+        rating=rating_of(means["crack_pci"]),
+        pci_rating=rating_of(means["pci"]),
+        reason=other_surface.fillna("none of its units has a score").where(means["crack_pci"].isna()),
+        main_distress=_main_distress(weighted, "span"),
+        area_m2=area,
+        seen_area_m2=groups["seen_area_m2"].sum(),
+        coverage=(total(units["coverage"] * units["area_m2"]) / area).round(4),
+        unit_count=groups.size(),
+        scored_area_m2=weights["crack_pci"],
+    )
+
+
+def _main_distress(deducts: pd.DataFrame, key: str) -> pd.Series:
+    """The distress whose deducts sum to the most."""
+    sums = totals(deducts, [key, "distress"], "deduct")
+    return sums.sort_values("quantity", kind="stable").groupby(key)["distress"].last()

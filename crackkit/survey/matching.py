@@ -1,0 +1,186 @@
+"""From distance driven to route and measure."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import shapely
+from scipy.ndimage import gaussian_filter1d
+
+from crackkit.survey.matching_path import MEET_WITHIN_M, likeliest_path
+from crackkit.survey.network import SNAP_M, Network
+from crackkit.survey.network_segments import Segments
+
+STEP_M = 4
+# How far the odometer alone may carry a match past its last position, where the vehicle might have turned off.
+_REACH_M = 30.0
+# A longer spell away from the centre line is a detour, not a GPS error.
+_STRAY_M = 200.0
+# The odometer is trusted over this distance, and GPS beyond it.
+_SMOOTH_M = 40.0
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    """An unbroken run along one route in one direction. The measure is linear between its knots."""
+
+    route: str
+    along_m: np.ndarray
+    measure_m: np.ndarray
+    on_network: bool
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.measure_m[-1] > self.measure_m[0] else -1
+
+
+def match_drive(track: pd.DataFrame, network: Network, route: str, chainage_known: bool) -> list[Pass]:
+    """Passes that cover the whole of a track (along_m, chainage_m, longitude, latitude), in the order driven.
+
+    Positions are matched to the centre lines. Failing that, the drive is on `route`, measured by its chainage.
+    """
+    start, end = track["along_m"].iloc[[0, -1]]
+    matched = _match_positions(track, network) if len(network.lines) and end - start > STEP_M else []
+    if not matched:
+        return _follow_chainage(track, route, chainage_known and route in network)
+    edges = [start, *(along for one in matched for along in one.along_m[[0, -1]]), end]
+    gaps = [np.array(gap) for gap in zip(edges[::2], edges[1::2], strict=True) if gap[1] - gap[0] > 1e-6]
+    strays = [Pass(f"{route} (off network)", gap, gap, on_network=False) for gap in gaps]
+    return sorted(matched + strays, key=lambda one: one.along_m[0])
+
+
+def _follow_chainage(track: pd.DataFrame, route: str, on_network: bool) -> list[Pass]:
+    """A new pass begins where the chainage jumps or turns round. The odometer carries the one before up to it."""
+    along, chainage = track["along_m"].to_numpy(), track["chainage_m"].to_numpy()
+    driven, change = np.diff(along), np.diff(chainage)
+    sign = np.where(np.abs(np.abs(change) - driven) < 0.25 * driven, np.sign(change), 0)
+    starts = np.flatnonzero((sign != 0) & (sign != np.concatenate([[0], sign[:-1]]))) if sign.any() else np.array([0])
+    passes = []
+    for first, (start, end) in zip(starts, pairwise([along[0], *along[starts[1:]], along[-1]]), strict=True):
+        ends = np.array([start, end])
+        passes.append(Pass(route, ends, chainage[first] + (sign[first] or 1) * (ends - along[first]), on_network))
+    return passes
+
+
+def _match_positions(track: pd.DataFrame, network: Network) -> list[Pass]:
+    along = track["along_m"].to_numpy()
+    fine = np.linspace(along[0], along[-1], STEP_M * int((along[-1] - along[0]) / STEP_M + 1))
+    longitude = track["longitude"].to_numpy(float, copy=True)
+    longitude[~np.isnan(longitude)] = np.unwrap(longitude[~np.isnan(longitude)], period=360)
+    columns = [fine, np.interp(fine, along, longitude), np.interp(fine, along, track["latitude"])]
+    samples = np.column_stack(columns).reshape(-1, STEP_M, 3).mean(axis=1)
+    samples = samples[~np.isnan(samples).any(axis=1)]
+    if len(samples) < 2:
+        return []
+    lonlat = np.column_stack([(samples[:, 1] + 180) % 360 - 180, samples[:, 2]])
+    segments = Segments.near(network, lonlat)
+    if not len(segments.route):
+        return []
+    xy = segments.to_plane(lonlat)
+    heading = gaussian_filter1d(xy, 1.5, axis=0, order=1, mode="nearest")
+    heading /= np.maximum(np.hypot(*heading.T), 1e-9)[:, None]
+    path = likeliest_path(segments, samples[:, 0], xy, heading)
+    if path.empty:
+        return []
+    return _passes(path.assign(along_m=samples[path["point"], 0]), segments, network, along[0], along[-1])
+
+
+def _passes(path: pd.DataFrame, segments: Segments, network: Network, start_m: float, end_m: float) -> list[Pass]:
+    """Cut the path into runs of one route, and fit the odometer to each chain of runs that meet at junctions.
+
+    One position is metres out, but the mean of many is not: that is what puts a frame on the right side of a junction.
+    """
+    along, measure, sign, segment = (path[name].to_numpy() for name in ("along_m", "measure_m", "sign", "segment"))
+    driven = np.diff(along)
+    carries_on = (np.diff(path["route"]) == 0) & (np.diff(sign) == 0) & (np.diff(path["point"]) < _STRAY_M / STEP_M)
+    carries_on &= np.abs(sign[1:] * np.diff(measure) - driven) < 20 + 0.03 * driven
+    firsts = np.concatenate([[0], np.flatnonzero(~carries_on) + 1])
+    lasts = np.append(firsts[1:], len(path)) - 1
+
+    # Distance along a chain is `shift` plus the signed measure.
+    shifts, junctions = [0.0], []
+    feet = path[["x", "y"]].to_numpy()
+    for last in lasts[:-1]:
+        pair = slice(last, last + 2)
+        junction = (
+            _junction(segments, segment[pair], feet[pair], measure[pair], sign[pair])
+            if driven[last] < 2 * _REACH_M
+            else None
+        )
+        junctions.append(junction)
+        shifts.append(0.0 if junction is None else shifts[-1] + sign[last] * junction[0] - sign[last + 1] * junction[1])
+    distance = np.repeat(shifts, lasts - firsts + 1) + sign * measure
+
+    passes = []
+    chain_edges = [0, *(run + 1 for run, junction in enumerate(junctions) if junction is None), len(firsts)]
+    for first_run, end_run in pairwise(chain_edges):
+        first, last = firsts[first_run], lasts[end_run - 1]
+        before = along[first] - start_m if first == 0 else driven[first - 1] / 2
+        after = end_m - along[last] if last == len(path) - 1 else driven[last] / 2
+        reach = [room if room < _REACH_M else STEP_M / 2 for room in (before, after)]
+        chain = slice(first, last + 1)
+        knots, fitted = _fit(along[chain], distance[chain], along[first] - reach[0], along[last] + reach[1])
+        inner = [shifts[run] + sign[lasts[run]] * junctions[run][0] for run in range(first_run, end_run - 1)]  # type: ignore[index]
+        cuts = np.maximum.accumulate(np.clip([fitted[0], *inner, fitted[-1]], fitted[0], fitted[-1]))
+        for run, (low, high) in enumerate(pairwise(cuts), first_run):
+            at = np.concatenate(
+                [[low], fitted[np.searchsorted(fitted, low, "right") : np.searchsorted(fitted, high)], [high]]
+            )
+            route = segments.route[segment[firsts[run]]]
+            passes += _within_route(
+                route, np.interp(at, fitted, knots), sign[firsts[run]] * (at - shifts[run]), network
+            )
+    return passes
+
+
+def _junction(
+    segments: Segments, segment: np.ndarray, feet: np.ndarray, measure_m: np.ndarray, sign: np.ndarray
+) -> tuple[float, float] | None:
+    """The measure on each of two routes of the place where they meet, near two successive positions."""
+    routes = segments.route_code[segment]
+    if routes[0] == routes[1] and sign[0] != sign[1]:
+        return None
+    reach = 15 + np.hypot(*(feet[1] - feet[0]))
+    near = segments.tree.query(shapely.box(*(feet.min(axis=0) - reach), *(feet.max(axis=0) + reach)))
+    low, high = segments.measures[near].T
+    one, other = (
+        near[(segments.route_code[near] == route) & (low < at + reach) & (high > at - reach)]
+        for route, at in zip(routes, measure_m, strict=True)
+    )
+    one, other = np.repeat(one, len(other)), np.tile(other, len(one))
+    links = shapely.shortest_line(segments.tree.geometries[one], segments.tree.geometries[other])
+    ends = shapely.get_coordinates(links).reshape(-1, 2, 2)
+    gap, away = shapely.length(links), np.hypot(*(ends[:, 0] - feet.mean(axis=0)).T)
+    meets = (gap <= MEET_WITHIN_M) & (away <= reach) & (one != other)
+    if not meets.any():
+        return None
+    best = np.argmin(np.where(meets, gap + away / 100, np.inf))
+    leaves, joins = segments.project(ends[best], np.array([one[best], other[best]]))[1]
+    return leaves, joins
+
+
+def _fit(along_m: np.ndarray, distance_m: np.ndarray, start_m: float, end_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """Knots from start to end, and a smooth, rising distance at each."""
+    knots = np.linspace(start_m, end_m, int((end_m - start_m) / STEP_M) + 2)
+    slip = np.interp(knots, along_m, distance_m - along_m)
+    slip = gaussian_filter1d(slip, _SMOOTH_M / STEP_M)
+    return knots, np.maximum.accumulate(knots / 2 + slip) + knots / 2
+
+
+def _within_route(route: str, along_m: np.ndarray, measure_m: np.ndarray, network: Network) -> list[Pass]:
+    """The pass, ended where its route ends. A small overshoot is GPS error, and is squeezed in."""
+    if along_m[-1] - along_m[0] < 1e-6:
+        return []
+    order = np.argsort(measure_m)
+    low, high = measure_m[order[[0, -1]]]
+    extents = network.extents(route)
+    first, last = extents[np.argmax(np.minimum(extents[:, 1], high) - np.maximum(extents[:, 0], low))]
+    kept = np.array([first if low < first - SNAP_M else low, last if high > last + SNAP_M else high])
+    squeezed = np.clip(kept, first, last)
+    if squeezed[1] <= squeezed[0]:
+        return []
+    at = np.unique(np.clip(measure_m, *kept))[:: 1 if order[0] == 0 else -1]
+    return [
+        Pass(route, np.interp(at, measure_m[order], along_m[order]), np.interp(at, kept, squeezed), on_network=True)
+    ]

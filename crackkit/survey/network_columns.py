@@ -1,0 +1,47 @@
+"""How typed tables name a piece of road: a route, a direction and two measures."""
+
+import pandas as pd
+
+from crackkit.errors import CrackkitError
+from crackkit.typed import METRES_PER, Table
+
+ROUTE = ["route_id", "route_name", "road", "road_id", "road_name", "road_number", "ref"]
+DIRECTION = ["dir"]
+
+_END_WORDS = {"from": ["from", "start", "begin"], "to": ["to", "end"]}
+_UNIT_WORDS = {
+    "m": ["m", "metres", "meters", "", "measure", "chainage", "chainage_m"],
+    "km": ["km", "chainage_km"],
+    "mi": ["mi", "mile", "miles", "mp", "point"],  # HPMS calls miles Begin_Point and End_Point
+    "ft": ["ft", "feet"],
+}
+MEASURES = {
+    f"{end}_{unit}": [f"{word}_{spelling}" for word in words for spelling in spellings]
+    for end, words in _END_WORDS.items()
+    for unit, spellings in _UNIT_WORDS.items()
+}
+DIRECTIONS = {1: "increasing", -1: "decreasing"}
+_DIRECTION_WORDS = (
+    dict.fromkeys(["increasing", "inc", "+", "forward"], "increasing")
+    | dict.fromkeys(["decreasing", "dec", "-", "reverse"], "decreasing")
+    | dict.fromkeys(["", "both"], "")
+)
+
+
+def measures_of(table: Table, *, required: bool = True) -> tuple[pd.Series, pd.Series] | None:
+    """The two measures in metres, from the pair of columns that the table has; None if it has neither."""
+    for unit in METRES_PER:
+        if f"from_{unit}" in table and f"to_{unit}" in table:
+            return table.metres(f"from_{unit}", unit, required=required), table.metres(
+                f"to_{unit}", unit, required=required
+            )
+    if lone := [table.headings[column] for column in MEASURES if column in table]:
+        raise CrackkitError(f"{table.path}: the column {lone[0]} has no partner. Give a pair such as from_m and to_m.")
+    return None
+
+
+def directions_of(table: Table) -> pd.Series:
+    """`increasing`, `decreasing`, or "" for both."""
+    direction = table.text("direction").str.lower().map(_DIRECTION_WORDS)
+    table.refuse(direction.isna(), "direction", "does not say how the measure runs. Write increasing or decreasing.")
+    return direction
