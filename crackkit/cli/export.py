@@ -1,0 +1,21 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from crackkit.cli import main, options
+
+
+@main.command()
+@options.store
+@click.option("--out", type=options.PATH, required=True, help="A .gpkg, .xlsx, .csv or .parquet file; .txt is HPMS.")
+@click.option("--table", "tables", multiple=True, help="Such as sections, units, cracks or work_list. May be repeated.")
+@click.option("--route", "routes", multiple=True, help="Only this route. May be repeated.")
+@click.option("--lane", help="Only this lane.")
+@click.option("--state", type=click.IntRange(1, 99), help="The state's FIPS code, for HPMS rows.")
+@click.option("--snapshot", help="An earlier snapshot or a trial, instead of the current one.")
+def export(store: Path, out: Path, **choices: Any) -> None:
+    """Write the latest condition for GIS, a spreadsheet or HPMS."""
+    from crackkit.report.exports import export
+
+    click.echo(f"Wrote {export(store, out, **choices)}")

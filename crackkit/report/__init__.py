@@ -1,0 +1,1 @@
+"""What leaves the store: query results, comparisons, exports and the HTML report."""

@@ -1,0 +1,189 @@
+"""What changed on common ground, and whether it was the road or the processing."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crackkit.errors import CrackkitError
+from crackkit.store.reader import Store, open_store
+
+NOISE_POINTS = 5.0
+# Two units are the same ground if they share this much of the longer.
+COMMON_SHARE = 0.9
+LANE = ["route", "direction", "lane"]
+SHOWN_UNITS = 10
+
+_UNITS = """
+WITH chosen AS (
+    SELECT survey_id, section_id, route, direction, lane, from_m, to_m, survey_date, coverage, crack_pci, crack_length_m
+    FROM units WHERE {}
+)
+SELECT n.*, model_sha256 FROM newest(chosen, min_coverage()) n JOIN runs USING (survey_id) WHERE crack_pci IS NOT NULL
+"""
+_NOT_THE_LATEST_DAY = """NOT EXISTS (
+    FROM latest_units l WHERE l.unit_id = units.unit_id AND NOT coalesce(units.survey_date < l.survey_date, false)
+)"""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`units` has a row for each sample unit that was scored on both sides, the largest fall first."""
+
+    title: str
+    units: pd.DataFrame
+    unmatched_lane_km: float
+    noise: float
+
+    def __str__(self) -> str:
+        units = self.units
+        lane_km = (units.to_m - units.from_m) / 1000
+
+        def mean(column: str) -> float:
+            return float((units[column] * lane_km).sum() / lane_km[units[column].notna()].sum())
+
+        lines = [
+            f"{self.title}: {len(units):,} units, {lane_km.sum():,.2f} lane-km of common ground.",
+            f"crack_pci went from {mean('before_pci'):.1f} to {mean('after_pci'):.1f}. "
+            f"95 % of units moved by {units.change.abs().quantile(0.95):.1f} points or less.",
+        ]
+        if units.road_change.notna().any():
+            lines.append(f"The road: {mean('road_change'):+.1f}. The processing: {mean('processing_change'):+.1f}.")
+        counts = ", ".join(f"{verdict} {count:,}" for verdict, count in units.verdict.value_counts().items())
+        lines.append(f"Units, counting changes over {self.noise:g} points: {counts}.")
+        if self.unmatched_lane_km:
+            lines.append(f"Left out: {self.unmatched_lane_km:,.2f} lane-km with no earlier score on the same ground.")
+        changed = units[units.verdict != "same"]
+        if len(changed):
+            columns = [
+                *LANE,
+                "from_m",
+                "to_m",
+                "before_pci",
+                "after_pci",
+                "road_change",
+                "processing_change",
+                "verdict",
+            ]
+            lines += ["", changed.head(SHOWN_UNITS)[columns].round(1).to_string(index=False, na_rep="")]
+        return "\n".join(lines)
+
+
+def compare(
+    store: Path | str,
+    *,
+    dates: Sequence[dt.date | str | int] | None = None,
+    surveys: Sequence[str] | None = None,
+    snapshots: Sequence[str | int] | None = None,
+    noise: float = NOISE_POINTS,
+) -> Comparison:
+    """Compare two dates (or years), two surveys or two snapshots; by default, each unit's last two survey days."""
+    pairs = [pair for pair in (dates, surveys, snapshots) if pair]
+    if len(pairs) > 1 or any(len(pair) != 2 for pair in pairs):
+        raise CrackkitError("Compare two dates, two surveys or two snapshots: one pair, the earlier first.")
+    new = open_store(store, snapshots[1] if snapshots else None)
+    if snapshots:
+        old = open_store(store, snapshots[0])
+        title = f"Snapshot {old.snapshot.name} to {new.snapshot.name} ({_recipe_changes(old, new)})"
+        before, after = _units(old), _units(new)
+    elif dates:
+        first, last = sorted(map(_day, dates))
+        title = f"The road as last seen by {first}, and by {last}"
+        before = _units(new, "survey_date <= ?", first)
+        after = _units(new, "survey_date > ? AND survey_date <= ?", first, last)
+    elif surveys:
+        for survey_id in surveys:
+            if survey_id not in new.snapshot.surveys:
+                raise CrackkitError(f"{store} has no survey {survey_id!r}. crackkit status lists them.")
+        title = f"Survey {surveys[0]} to {surveys[1]}"
+        before, after = (_units(new, "survey_id = ?", survey_id) for survey_id in surveys)
+    else:
+        title = "The latest surveys against those before"
+        before, after = _units(new, _NOT_THE_LATEST_DAY), _units(new)
+
+    units = _on_common_ground(after, before, "before")
+    units = units[units.before_crack_pci.notna()]
+    if units.empty:
+        raise CrackkitError(
+            f"{title}: no unit has a score on both sides. They must share route, direction, lane and unit ends; "
+            "surveys without a date can be compared only by name."
+        )
+    if snapshots:
+        # The earlier pictures as the later snapshot scores them: the step from which only the road can differ.
+        bridge = _units(new, "survey_id IN (SELECT unnest(?))", before.survey_id.unique().tolist())
+        units = _on_common_ground(units, bridge, "bridge")
+    else:
+        units = _on_common_ground(units, before, "bridge")
+    unmatched_km = round(after.lane_km.sum() - units.lane_km.sum(), 3)
+    return Comparison(title, _changes(units, noise), unmatched_km, noise)
+
+
+def _units(store: Store, condition: str = "true", *parameters: object) -> pd.DataFrame:
+    return store.sql(_UNITS.format(condition), parameters)
+
+
+def _on_common_ground(units: pd.DataFrame, others: pd.DataFrame, side: str) -> pd.DataFrame:
+    """Add the columns of the other unit on the same ground, prefixed by `side`; null where there is none."""
+    others = others.set_index(LANE).add_prefix(f"{side}_").reset_index()
+    left, right = (
+        frame.assign(middle_m=(frame[f"{prefix}from_m"] + frame[f"{prefix}to_m"]) / 2)
+        .astype(dict.fromkeys(LANE, "str"))
+        .sort_values("middle_m")
+        for frame, prefix in ((units, ""), (others, f"{side}_"))
+    )
+    both = pd.merge_asof(left, right, on="middle_m", by=LANE, direction="nearest")
+    from_m, to_m = both[f"{side}_from_m"], both[f"{side}_to_m"]
+    shared = np.minimum(both.to_m, to_m) - np.maximum(both.from_m, from_m)
+    common = shared >= COMMON_SHARE * np.maximum(both.to_m - both.from_m, to_m - from_m)
+    return both.assign(**{name: both[name].where(common) for name in others if name not in LANE})
+
+
+def _changes(units: pd.DataFrame, noise: float) -> pd.DataFrame:
+    # A survey whose images are gone stays on its old model, and then nothing shows what the new one would have said.
+    separable = (units.bridge_survey_id == units.before_survey_id) & (units.bridge_model_sha256 == units.model_sha256)
+    road = (units.crack_pci - units.bridge_crack_pci).where(separable).round(1)
+    processing = (units.bridge_crack_pci - units.before_crack_pci).where(separable).round(1)
+    verdicts = {
+        "cause unknown": ~separable,
+        "worse": road < -noise,
+        "better": road > noise,
+        "processing": processing.abs() > noise,
+    }
+    changes = units[["section_id", *LANE, "from_m", "to_m"]].assign(
+        before_survey_id=units.before_survey_id,
+        after_survey_id=units.survey_id,
+        before_date=units.before_survey_date.dt.date,
+        after_date=units.survey_date.dt.date,
+        before_crack_length_m=units.before_crack_length_m,
+        after_crack_length_m=units.crack_length_m,
+        before_pci=units.before_crack_pci,
+        after_pci=units.crack_pci,
+        change=(units.crack_pci - units.before_crack_pci).round(1),
+        road_change=road,
+        processing_change=processing,
+        verdict=np.select(list(verdicts.values()), list(verdicts), "same"),
+    )
+    return changes.sort_values(["change", *LANE, "from_m"], ignore_index=True)
+
+
+def _recipe_changes(old: Store, new: Store) -> str:
+    parts = {"model_sha256": "model", "scoring": "settings", "network_file": "network"}
+    before, after = vars(old.snapshot.recipe), vars(new.snapshot.recipe)
+    changed = [word for part, word in parts.items() if before[part] != after[part]]
+    return f"changed: {', '.join(changed)}" if changed else "the same model and settings"
+
+
+def _day(value: dt.date | str | int) -> dt.date:
+    """A year alone means its last day.
+
+    >>> _day(2025), _day("2026-05-04")
+    (datetime.date(2025, 12, 31), datetime.date(2026, 5, 4))
+    """
+    text = str(value)
+    try:
+        return dt.datetime.fromisoformat(f"{text}-12-31" if len(text) == 4 else text).date()
+    except ValueError:
+        raise CrackkitError(f"{text!r} is not a date. Give a day, such as 2026-05-04, or a year.") from None

@@ -1,0 +1,116 @@
+"""The latest condition, for GIS, spreadsheets and the Highway Performance Monitoring System."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+from duckdb import DuckDBPyRelation
+
+from crackkit.errors import CrackkitError
+from crackkit.report.tables import replacing, write_tables
+from crackkit.store.reader import Store, literal, open_store
+
+HPMS_SUFFIX = ".txt"
+MILE_M = 1609.344
+# Every survey's rows would count the same road once a survey, so these names export their `latest_` views.
+LATEST = ("sections", "units", "distresses", "cracks", "hpms")
+DEFAULT_TABLES = {
+    ".gpkg": ["sections", "units", "cracks"],
+    ".xlsx": ["sections", "units", "distresses", "work_list", "drive_again", "never_driven", "hpms"],
+}
+ORDER = ["route", "direction", "lane", "from_m", "unit_id", "work", "width_from_mm", "distress", "severity"]
+
+# A section's line is the lines of its units, joined as well-known text.
+_SECTIONS_WITH_LINES = """(
+    SELECT s.*, geometry FROM latest_sections s LEFT JOIN (
+        SELECT section_id, route, direction, lane,
+            ('MULTILINESTRING (' || string_agg(replace(geometry::VARCHAR, 'LINESTRING', ''), ',' ORDER BY from_m)
+            || ')')::GEOMETRY AS geometry
+        FROM latest_units WHERE geometry IS NOT NULL GROUP BY section_id, route, direction, lane
+    ) USING (section_id, route, direction, lane)
+)"""
+
+
+def export(
+    store: Path | str,
+    out: Path | str,
+    tables: Sequence[str] = (),
+    *,
+    routes: Sequence[str] = (),
+    lane: str | None = None,
+    state: int | None = None,
+    snapshot: str | int | None = None,
+) -> Path:
+    """Write .gpkg, .xlsx, .csv or .parquet tables, or (.txt) HPMS rows, which need the `state`'s FIPS code."""
+    reader, out = open_store(store, snapshot), Path(out)
+    suffix, chosen = out.suffix.lower(), chosen_road(reader, routes, lane)
+    if suffix == HPMS_SUFFIX:
+        rows = _hpms_rows(reader, chosen, state)
+        with replacing(out) as draft:
+            rows.to_csv(draft, sep="|", index=False)
+    else:
+        names = [tables] if isinstance(tables, str) else tables or DEFAULT_TABLES.get(suffix, ["sections"])
+        if len(names) > 1:
+            reader.keep("latest_units")
+        write_tables({name: _table(reader, name, chosen, suffix == ".gpkg") for name in names}, out)
+    return out
+
+
+def chosen_road(store: Store, routes: Sequence[str], lane: str | None = None) -> str:
+    """The SQL condition for some routes and a lane; with neither, for everything."""
+    conditions = []
+    for column, values in (
+        ("route", [routes] if isinstance(routes, str) else routes),
+        ("lane", [lane] if lane else []),
+    ):
+        if values:
+            known = store.sql(f"SELECT DISTINCT {column} FROM units ORDER BY 1")[column].tolist()
+            if unknown := [value for value in values if str(value) not in known]:
+                raise CrackkitError(f"The store has no {column} {unknown[0]!r}. It has {', '.join(known[:20])}.")
+            conditions.append(f"{column} IN ({', '.join(map(literal, values))})")
+    return " AND ".join(conditions) or "true"
+
+
+def _table(store: Store, name: str, chosen: str, spatial: bool) -> DuckDBPyRelation:
+    view = store.checked(f"latest_{name}" if name in LATEST else name)
+    table = store.relation(f"FROM {_SECTIONS_WITH_LINES if spatial and view == 'latest_sections' else view}")
+    if chosen != "true" and "route" not in table.columns:
+        raise CrackkitError(f"{name} has no route or lane to choose by. Export all of it, or use crackkit query.")
+    table = table.filter(chosen)
+    order = [column for column in ORDER if column in table.columns]
+    # Cracks come in survey order; sorting millions of them would cost more than writing them.
+    return table.order(", ".join(order)) if order and view != "latest_cracks" else table
+
+
+def _hpms_rows(store: Store, chosen: str, state: int | None) -> pd.DataFrame:
+    """One value for each piece of a route: the increasing direction's, where that was surveyed."""
+    if state is None:
+        raise CrackkitError("HPMS rows name their state. Give its FIPS code, such as --state 54.")
+    rows = store.sql(f"""
+        FROM latest_hpms WHERE {chosen} AND cracking_percent IS NOT NULL
+        QUALIFY direction = max(direction) OVER (PARTITION BY route) ORDER BY route, from_m
+    """)
+    if rows.empty:
+        raise CrackkitError("No road has an HPMS cracking percent. The hpms table's `reason` says why.")
+    if len(undated := rows[rows.survey_date.isna()]):
+        raise CrackkitError(f"HPMS rows need dates. Set `date` in survey.toml of {undated.survey_id.iloc[0]}.")
+    doubled = rows[(rows.route == rows.route.shift()) & (rows.from_m < rows.to_m.shift() - 0.01)]
+    if len(doubled) and rows[rows.route == doubled.route.iloc[0]].lane.nunique() > 1:
+        raise CrackkitError(
+            f"Route {doubled.route.iloc[0]} was surveyed in several lanes, and HPMS takes the rightmost through lane. "
+            "Name it with --lane."
+        )
+    return pd.DataFrame(
+        {
+            "BeginDate": rows.survey_date.dt.strftime("01/01/%Y"),
+            "StateID": state,
+            "RouteID": rows.route,
+            "BeginPoint": (rows.from_m / MILE_M).round(3),
+            "EndPoint": (rows.to_m / MILE_M).round(3),
+            "DataItem": "CRACKING_PERCENT",
+            "ValueNumeric": rows.cracking_percent,
+            "ValueText": None,
+            "ValueDate": rows.survey_date.dt.strftime("%m/%d/%Y"),
+            "Comments": None,
+        }
+    ).query("EndPoint > BeginPoint")

@@ -1,0 +1,68 @@
+"""The figures and tables of the report."""
+
+from typing import Any
+
+import pandas as pd
+
+from crackkit.condition.pci import RATINGS
+from crackkit.store.reader import Store
+
+LISTED_ROWS = 15
+DISTRESSES = {"alligator": "Alligator", "block": "Block", "long_trans": "Longitudinal and transverse"}
+
+_HEADLINE = """
+SELECT *, rating_of(crack_pci) AS rating FROM (
+    SELECT count(*) AS units, count(DISTINCT route) AS routes, count(DISTINCT survey_id) AS surveys,
+        min(survey_date)::VARCHAR AS first_date, max(survey_date)::VARCHAR AS last_date, sum(lane_km) AS lane_km,
+        coalesce(sum(lane_km) FILTER (crack_pci IS NOT NULL), 0) AS scored_km,
+        coalesce(sum(lane_km) FILTER (crack_pci < $fair), 0) AS poor_km,
+        round(sum(crack_pci * area_m2 * share) / sum(area_m2 * share) FILTER (crack_pci IS NOT NULL), 1) AS crack_pci,
+        sum(coverage * lane_km) / sum(lane_km) AS coverage, sum(wheel_path_fatigue_m2 * share) AS fatigue_m2,
+        coalesce(sum(lane_km) FILTER (contains(flags, 'widths_unreliable')), 0) AS unreliable_km
+    FROM latest_units
+)"""
+_REPORTED = "survey_id IN (SELECT survey_id FROM latest_units UNION SELECT survey_id FROM drive_again)"
+
+
+def figures(store: Store, chosen: str, units: pd.DataFrame) -> dict[str, Any]:
+    """What the template shows of the road that the SQL condition has `chosen`, whose numbered `units` are given."""
+
+    def rows(query: str, parameters: Any = None) -> list[dict[str, Any]]:
+        return store.sql(query, parameters).to_dict("records")
+
+    store.keep("drive_again", chosen)
+    by_rating = store.sql("SELECT rating, sum(lane_km) AS km FROM latest_units GROUP BY ALL").set_index("rating").km
+    sections = store.sql(f"""
+        FROM latest_sections WHERE crack_pci IS NOT NULL ORDER BY crack_pci, section_id, direction, lane
+        LIMIT {LISTED_ROWS}
+    """)
+    section = ["section_id", "route", "direction", "lane"]
+    worst_units = units.sort_values(["crack_pci", "n"]).drop_duplicates(section)[[*section, "n"]]
+    extents = store.sql("SELECT distress, severity, sum(quantity * share) AS q FROM latest_distresses GROUP BY ALL")
+    return {
+        "snapshot": store.snapshot,
+        "distresses": DISTRESSES,
+        "listed_rows": LISTED_ROWS,
+        "headline": rows(_HEADLINE, {"fair": RATINGS["Fair"]})[0],
+        "ratings": [(name, lowest, by_rating.get(name, 0)) for name, lowest in reversed(RATINGS.items())],
+        "mapped": units.geometry.notna(),
+        "extents": extents.set_index(["distress", "severity"]).q.to_dict(),
+        "sections": sections.merge(worst_units, on=section).to_dict("records"),
+        "work": rows("""
+            SELECT work, width_from_mm, width_to_mm, sum(length_m) AS length_m FROM work_list
+            WHERE work != 'fatigue' GROUP BY ALL ORDER BY width_from_mm
+        """),
+        "drive_again": rows("FROM drive_again ORDER BY lane_km DESC, route, direction, lane, from_m"),
+        "never_driven_km": store.sql(f"SELECT km FROM never_driven WHERE {chosen}").km.sum(),
+        "unscored": rows("""
+            SELECT reason, sum(lane_km) AS lane_km FROM latest_units
+            WHERE crack_pci IS NULL AND coverage >= min_coverage() GROUP BY ALL ORDER BY 2 DESC
+        """),
+        "frames": rows(
+            f"SELECT sum(frames) AS total, count(DISTINCT model_sha256) AS models FROM runs WHERE {_REPORTED}"
+        )[0],
+        "rejects": rows(f"""
+            SELECT reason, count(*) AS frames FROM images WHERE status = 'rejected' AND {_REPORTED}
+            GROUP BY ALL ORDER BY 2 DESC, 1
+        """),
+    }

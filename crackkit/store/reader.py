@@ -1,0 +1,128 @@
+"""SQL and data frames from one pinned snapshot."""
+
+import glob
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from crackkit.errors import CrackkitError
+from crackkit.store.snapshots import Snapshot, pin
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_VIEWS = re.sub(r"--.*", "", files("crackkit.store").joinpath("views.sql").read_text(encoding="utf-8"))
+_DEFINITION = re.compile(r"CREATE (?:VIEW|MACRO) (\w+)[^;]*")
+# A PIVOT is a MULTI statement.
+_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
+
+
+class Store:
+    """The tables and views of one snapshot. Whatever is published later, its answers stay the same."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self._spill = tempfile.TemporaryDirectory(prefix="crackkit-")
+        self._connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+        self._connection.execute(f"SET temp_directory = {literal(self._spill.name)}; SET parquet_metadata_cache = true")
+        self._unmade = {found[1]: found[0] for found in _DEFINITION.finditer(_VIEWS)} | _stored(snapshot)
+        self.names = [name for name, statement in self._unmade.items() if statement.startswith("CREATE VIEW")]
+
+    def __repr__(self) -> str:
+        return f"<Store {self.snapshot.store}, snapshot {self.snapshot.name}: {', '.join(self.names)}>"
+
+    def table(self, name: str) -> "pd.DataFrame":
+        """A whole table or view, by one of `names`."""
+        return self.sql(f"FROM {self.checked(name)}")
+
+    __getitem__ = table
+
+    def sql(self, query: str, parameters: Any = None) -> "pd.DataFrame":
+        """The result of a DuckDB query. `parameters` fill its `?` (a list) or `$name` (a dict); geometry is WKB."""
+        with plain_errors():
+            relation = self.relation(query, parameters)
+            frame = relation.df()
+        for column, kind in zip(frame, relation.types, strict=True):
+            if str(kind).startswith(("GEOMETRY", "BLOB")):  # shapely takes bytes, and DuckDB gives bytearrays
+                frame[column] = [bytes(cell) if isinstance(cell, bytearray) else None for cell in frame[column]]
+        return frame
+
+    def relation(self, query: str, parameters: Any = None) -> duckdb.DuckDBPyRelation:
+        """The query, not yet run, for results that are too large for a data frame."""
+        with plain_errors():
+            statements = self._connection.extract_statements(query)
+            if len(statements) != 1 or statements[0].type not in _READING:
+                raise CrackkitError("The store is read-only: give one query, such as SELECT * FROM latest_sections.")
+            # A query that names nothing of ours is asking what there is, or has a typo that DuckDB can then correct.
+            self._make(query if _words(query) & set(self.names) else " ".join(self._unmade))
+            return self._connection.sql(query, params=parameters)
+
+    def keep(self, view: str, where: str = "true") -> None:
+        """Work a view out once and hold these rows of it in memory, for a job that asks it many questions."""
+        with plain_errors():
+            self._make(self.checked(view))
+            self._connection.execute(f"CREATE TEMP TABLE IF NOT EXISTS {view} AS FROM {view} WHERE {where}")
+            self._connection.execute(f"CREATE OR REPLACE VIEW memory.{view} AS FROM temp.{view}")
+
+    def checked(self, name: str) -> str:
+        if name not in self.names:
+            raise CrackkitError(f"The store has no table {name!r}. It has {', '.join(self.names)}.")
+        return name
+
+    def _make(self, text: str) -> None:
+        """Define only what a statement names: each table means listing a folder of perhaps thousands of files."""
+        for name in _words(text):
+            if statement := self._unmade.pop(name, None):
+                self._make(re.sub("'[^']*'", "", statement))
+                self._connection.execute(statement)
+
+
+def open_store(path: Path | str, snapshot: str | int | None = None) -> Store:
+    """Pin the current snapshot, or a named one."""
+    return Store(pin(path, snapshot))
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """DuckDB's own message names the place and the cause."""
+    try:
+        yield
+    except duckdb.Error as error:
+        raise CrackkitError(" ".join(str(error).split("\n\nLINE")[0].split())) from error
+
+
+def literal(text: object) -> str:
+    """Text as an SQL string, for the places that take no parameter.
+
+    >>> print(literal("King's Road"))
+    'King''s Road'
+    """
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def _stored(snapshot: Snapshot) -> dict[str, str]:
+    """The definitions that depend on the snapshot, by name."""
+
+    def parquet(folder: Path, pattern: str) -> str:
+        # With hive partitioning, an x=y anywhere in the store's path would become a column.
+        return f"read_parquet({literal(Path(glob.escape(str(folder)), pattern))}, hive_partitioning = false)"
+
+    recipe = snapshot.recipe
+    road = parquet(snapshot.store / "inputs", recipe.network_file) if recipe.network_file else "units LIMIT 0"
+    return {
+        **{
+            name: f"CREATE VIEW {name} AS FROM {parquet(snapshot.table(name), '*.parquet')}" for name in snapshot.tables
+        },
+        "agency_road": f"CREATE VIEW agency_road AS SELECT route, from_m, to_m FROM {road}",
+        "min_coverage": f"CREATE MACRO min_coverage() AS {recipe.scoring['min_coverage']:f}",
+    }
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))

@@ -1,0 +1,118 @@
+-- What analysts query beside the stored tables. Each statement is made when a query first names it.
+
+CREATE MACRO rating_of(pci) AS CASE
+    WHEN pci >= 85 THEN 'Good' WHEN pci >= 70 THEN 'Satisfactory' WHEN pci >= 55 THEN 'Fair' WHEN pci >= 40 THEN 'Poor'
+    WHEN pci >= 25 THEN 'Very Poor' WHEN pci >= 10 THEN 'Serious' WHEN pci >= 0 THEN 'Failed' END;
+
+-- Gives each metre of lane to one row: the newest that saw enough of it, or else the newest. Surveys need not end at
+-- the same places, so rows are cut wherever any of them ends, and `share` is the part of a row that it kept.
+CREATE MACRO newest(source, enough) AS TABLE
+WITH ranked AS MATERIALIZED (
+    SELECT *, row_number() OVER (
+        ORDER BY coverage >= enough DESC, survey_date DESC NULLS LAST, round(coverage, 2) DESC, survey_id DESC
+    ) AS rank
+    FROM query_table(source)
+), ends AS MATERIALIZED (
+    SELECT rank, at_m, dense_rank() OVER (ORDER BY route, direction, lane, at_m) AS cut
+    FROM (SELECT rank, route, direction, lane, unnest([from_m, to_m]) AS at_m FROM ranked)
+), cuts AS (
+    SELECT cut, at_m, lead(at_m) OVER (ORDER BY cut) AS next_m FROM (SELECT DISTINCT cut, at_m FROM ends)
+), winners AS (
+    SELECT cut, min(rank) AS rank
+    FROM (SELECT rank, unnest(range(min(cut), max(cut))) AS cut FROM ends GROUP BY rank) GROUP BY cut
+), kept AS (
+    SELECT rank, sum(next_m - at_m) AS kept_m, min(at_m) AS kept_from_m, max(next_m) AS kept_to_m
+    FROM winners JOIN cuts USING (cut) GROUP BY rank
+)
+SELECT ranked.* EXCLUDE (rank), kept_m / 1000 AS lane_km, round(kept_m / (to_m - from_m), 9) AS share,
+    kept_from_m, kept_to_m
+FROM ranked JOIN kept USING (rank)
+WHERE kept_m > 0.2 * (to_m - from_m);  -- an old score does not live on in a sliver
+
+CREATE VIEW latest_units AS
+SELECT * EXCLUDE (kept_from_m, kept_to_m) FROM newest(units, min_coverage());
+
+CREATE VIEW latest_hpms AS
+SELECT * EXCLUDE (kept_from_m, kept_to_m) REPLACE (kept_from_m AS from_m, kept_to_m AS to_m)
+FROM newest(hpms, min_coverage());
+
+CREATE VIEW latest_distresses AS
+SELECT u.section_id, u.route, u.direction, u.lane, u.from_m, u.to_m, u.survey_date, d.*, u.share
+FROM distresses d JOIN latest_units u USING (survey_id, unit_id);
+
+CREATE VIEW latest_cracks AS
+SELECT * FROM cracks SEMI JOIN latest_units USING (survey_id, unit_id);
+
+-- Rolled up from the units, because several surveys may each answer for a part of one section.
+CREATE VIEW latest_sections AS
+WITH u AS MATERIALIZED (
+    SELECT *, area_m2 * share AS weight FROM latest_units
+), totals AS (
+    SELECT section_id, route, direction, lane, min(from_m) AS from_m, max(to_m) AS to_m,
+        min(district) AS district, min(road_class) AS road_class, mode(surface ORDER BY surface) AS surface,
+        min(survey_date) AS first_date, max(survey_date) AS survey_date, count(*) AS unit_count,
+        sum(lane_km) AS lane_km, coalesce(sum(lane_km) FILTER (crack_pci IS NOT NULL), 0) AS scored_lane_km,
+        sum(weight) AS area_m2, sum(coverage * weight) / sum(weight) AS coverage,
+        round(sum(crack_pci * weight) / sum(weight) FILTER (crack_pci IS NOT NULL), 1) AS crack_pci,
+        round(sum(pci * weight) / sum(weight) FILTER (pci IS NOT NULL), 1) AS pci,
+        min(crack_pci) AS worst_unit_pci,
+        sum(share * COLUMNS('^(crack_length|wheel_path_fatigue|alligator_.*|block_.*|long_trans_.*)_m2?$'))
+    FROM u GROUP BY section_id, route, direction, lane
+), causes AS (
+    SELECT section_id, route, direction, lane, arg_max(distress, (points, distress)) AS main_distress
+    FROM (
+        SELECT section_id, route, direction, lane, distress, sum(deduct * weight) AS points
+        FROM distresses JOIN u USING (survey_id, unit_id) WHERE deduct > 0 GROUP BY ALL
+    ) GROUP BY ALL
+), names AS (
+    SELECT section_id, min(name) AS name FROM sections GROUP BY ALL
+)
+SELECT section_id, name, route, direction, lane, from_m, to_m, crack_pci, rating_of(crack_pci) AS rating,
+    main_distress, totals.* EXCLUDE (section_id, route, direction, lane, from_m, to_m, crack_pci)
+FROM totals LEFT JOIN causes USING (section_id, route, direction, lane) LEFT JOIN names USING (section_id);
+
+-- Sealing pays on open cracks of 5 to 25 mm that are not fatigue (NCHRP Report 784).
+CREATE VIEW work_list AS
+WITH u AS MATERIALIZED (
+    FROM latest_units
+), items AS (
+    SELECT survey_id, unit_id,
+        CASE WHEN width_to_mm <= 5 THEN 'too narrow' WHEN width_from_mm >= 25 THEN 'too wide' ELSE 'seal' END AS work,
+        width_from_mm, width_to_mm, length_m, NULL::DOUBLE AS area_m2
+    FROM crack_widths WHERE NOT sealed AND kind != 'alligator'
+    UNION ALL
+    SELECT survey_id, unit_id, 'fatigue', NULL, NULL, NULL, wheel_path_fatigue_m2 FROM u WHERE wheel_path_fatigue_m2 > 0
+)
+SELECT section_id, route, direction, lane, district, work, width_from_mm, width_to_mm,
+    min(from_m) AS from_m, max(to_m) AS to_m, sum(length_m * share) AS length_m, sum(items.area_m2 * share) AS area_m2,
+    NOT bool_or(contains(coalesce(flags, ''), 'widths_unreliable')) AS widths_reliable
+FROM items JOIN u USING (survey_id, unit_id)
+GROUP BY ALL;
+
+-- Runs of units that the newest survey of them saw too little of, whatever older ones saw.
+CREATE VIEW drive_again AS
+WITH marked AS (
+    SELECT *, coalesce(kept_from_m > 0.01 + lag(kept_to_m) OVER lane_order, true) AS starts_run
+    FROM newest(units, 0) WHERE coverage < min_coverage()
+    WINDOW lane_order AS (PARTITION BY survey_id, route, direction, lane ORDER BY from_m)
+)
+SELECT route, direction, lane, min(kept_from_m) AS from_m, max(kept_to_m) AS to_m, sum(lane_km) AS lane_km,
+    sum(coverage * lane_km) / sum(lane_km) AS coverage, survey_id, survey_date
+FROM (SELECT *, sum(starts_run::INT) OVER (PARTITION BY survey_id, route, direction, lane ORDER BY from_m) AS run FROM marked)
+GROUP BY survey_id, survey_date, route, direction, lane, run;
+
+-- The agency's road that no survey has reached in either direction. Each end opens or closes road, or a unit.
+CREATE VIEW never_driven AS
+WITH ends AS (
+    SELECT route, unnest([least(from_m, to_m), greatest(from_m, to_m)]) AS at_m, unnest([1, -1]) AS road, 0 AS unit
+    FROM agency_road
+    UNION ALL
+    SELECT route, unnest([from_m, to_m]), 0, unnest([1, -1]) FROM units
+), states AS (
+    SELECT route, at_m, sum(sum(road)) OVER along > 0 AND sum(sum(unit)) OVER along = 0 AS missed
+    FROM ends GROUP BY route, at_m WINDOW along AS (PARTITION BY route ORDER BY at_m)
+), turns AS (
+    FROM states QUALIFY missed IS DISTINCT FROM lag(missed) OVER (PARTITION BY route ORDER BY at_m)
+)
+SELECT route, at_m AS from_m, lead(at_m) OVER (PARTITION BY route ORDER BY at_m) AS to_m, (to_m - from_m) / 1000 AS km
+FROM turns QUALIFY missed AND km > 0.005;
