@@ -12,6 +12,8 @@ from crackkit.scale import Scale
 
 # A side branch is real if it runs further from the centre line than this many half-widths of the crack that bears it.
 SPUR_RADII = 3.0
+# How far a junction disturbs the skeleton, in half-widths of the mask there.
+JUNCTION_RADII = 1.6
 _PRUNING_ROUNDS = 3
 _COMPASS = np.exp(2j * np.pi * np.arange(16) / 16)
 
@@ -55,7 +57,7 @@ def trace(solid: np.ndarray, scale: Scale) -> Branches:
 def _inscribed_radius(solid: np.ndarray, scale: Scale, points: np.ndarray, depth: np.ndarray) -> np.ndarray:
     """Half the mask's least breadth through each point: the skeleton may lie off its middle."""
     rays = _COMPASS[:, None] * (2 * depth + 1) * max(scale)
-    runs = reach(solid, scale, np.broadcast_to(points, rays.shape), rays, count=12)
+    runs = reach(solid, scale, points, rays, count=12)
     return np.maximum((runs[:8] + runs[8:]).min(axis=0) / 2, min(scale) / 2)
 
 
@@ -77,10 +79,10 @@ def _merge_junctions(
     """Thinning draws a crossing as two forks and a bridge. Gives the nodes with each such pair as one, and what to keep."""
     nodes = np.unique(nodes, return_inverse=True)[1].reshape(-1, 2)
     size = nodes.max() + 1
-    bridge = (np.bincount(nodes.ravel())[nodes] > 2).all(axis=1) & (lengths < 1.3 * radii.sum(axis=1))
+    bridge = (np.bincount(nodes.ravel())[nodes] > 2).all(axis=1) & (lengths < JUNCTION_RADII * radii.sum(axis=1))
     cluster = components(size, *nodes[bridge].T)[nodes].ravel()
     # A long row of close junctions is a stretch of crack, and so is a tangle with no way out.
     spread = max_by(cluster, np.abs(places.ravel() - mean_by(cluster, places.ravel())[cluster]))
-    compact = (spread < 2 * max_by(cluster, radii.ravel())) & (np.bincount(cluster, np.repeat(~bridge, 2)) > 0)
+    compact = (spread < 2.5 * max_by(cluster, radii.ravel())) & (np.bincount(cluster, np.repeat(~bridge, 2)) > 0)
     bridge &= compact[cluster[::2]]
     return components(size, *nodes[bridge].T)[nodes], ~bridge

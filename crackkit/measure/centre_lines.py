@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crackkit.measure.branches import Branches, trace
+from crackkit.measure.branches import JUNCTION_RADII, Branches, trace
 from crackkit.measure.graph import components, max_by, mean_by
-from crackkit.measure.polylines import Polylines, dot, unit
-from crackkit.measure.sampling import border_distance, pixel_along, reach
+from crackkit.measure.polylines import Polylines, as_xy, dot, unit
+from crackkit.measure.sampling import border_distance, reach
 from crackkit.scale import Scale
 
-# Side rays run at this share of the half-width, where a round end falls 0.29 half-widths short of its tip.
-_SIDE_RAY = 0.7
-_ROUND_FROM, _ROUND_TO = 0.08, 0.2
+# Seen from its centre, a round end is as far away in every direction. A square end's distance has a fourth harmonic.
+_FAN = np.exp(1j * np.radians(np.linspace(-84, 84, 15)))
+_HARMONICS = np.linalg.pinv(np.column_stack([_FAN.real**0, as_xy(_FAN), as_xy(_FAN**4)]))
+_ROUND, _SQUARE = 0.055, 0.09
 
 
 class CentreLines(NamedTuple):
@@ -45,26 +46,31 @@ def centre_lines(solid: np.ndarray, scale: Scale) -> CentreLines:
         return lines.at(line, np.where([True, False], distance, lengths - distance), values)
 
     pixel = np.sqrt(scale.across_mm * scale.down_mm)
-    radius = inward(np.minimum(3 * pixel * lines.mean(depth)[:, None], lengths / 2), depth) * pixel
-    wedge = _border_wedges(lines, depth * pixel, solid.shape, scale) * free
-    wanted = np.where(free, np.maximum(1.5 * radius, wedge), 1.3 * branches.radii + pixel)
+    usual = pixel * lines.mean(depth)
+    radius = inward(np.minimum(3 * usual[:, None], lengths / 2), depth) * pixel
+    # Where the picture's edge cuts a slanting crack, the skeleton follows the wedge. A longer one runs along the edge.
+    wedge = _lead_in(lines, border_distance(lines.points, solid.shape, scale) > 1.3 * usual[lines.owner])
+    wedge *= wedge < np.minimum(10 * usual[:, None], lengths / 2)
+    nearer_end = (2 * lines.rank > lines.counts[lines.owner]).astype(np.intp)
+    swerve = _lead_in(lines, branches.depth * pixel >= 0.85 * radius[lines.owner, nearer_end])
+    at_tip = np.maximum(np.minimum(swerve, 2 * radius) + 0.3 * radius + pixel, wedge)
+    wanted = np.where(free, at_tip, JUNCTION_RADII * branches.radii + pixel)
     cut = wanted * np.minimum(1, lengths / wanted.sum(axis=1, keepdims=True))
     anchors = inward(cut)
+
     # The heading comes from the trusted stretch behind the anchor; on a stub, from all of it.
-    base = 2 * radius + 4 * pixel
     trusted = lengths - cut.sum(axis=1, keepdims=True)
-    stub = trusted < base / 2
-    heading = unit(
-        np.where(stub, inward(0 * cut) - inward(lengths + 0 * cut), anchors - inward(cut + base.clip(max=trusted)))
-    )
+    base = np.where(free, 1, 2) * radius + 4 * pixel
+    stub, outermost = trusted < base / 2, inward(0 * cut)
+    heading = unit(np.where(stub, outermost - outermost[:, ::-1], anchors - inward(cut + np.minimum(base, trusted))))
     heading[lines.lengths < 1e-6] = [-1, 1]
 
     ends = _junctions(branches, anchors, heading, np.where(stub, 0.0, 1.0))
-    known = np.where(wedge > 0, 0, dot(inward(0 * cut) - anchors, heading))
-    run, cap = _tips(solid, scale, anchors[free], heading[free], radius[free], cut[free], known[free])
+    known = np.where(wedge > 0, 0, dot(outermost - anchors, heading))
+    run, cap = _tips(solid, scale, anchors[free], heading[free], radius[free], cut[free])
     # A speck is all cap, and keeps its length.
     cap *= np.clip((lengths / (2 * radius))[free], 0, 1)
-    ends[free] = anchors[free] + heading[free] * np.maximum(run - cap, 0.01 * pixel)
+    ends[free] = anchors[free] + heading[free] * np.maximum(np.maximum(run, known[free]) - cap, 0.01 * pixel)
 
     along = lines.arc - lines.arc[lines.first][lines.owner]
     inner = (along > cut[lines.owner, 0]) & (along < (lengths[:, 0] - cut[:, 1])[lines.owner])
@@ -78,22 +84,15 @@ def centre_lines(solid: np.ndarray, scale: Scale) -> CentreLines:
         Polylines(counts + 4, points),
         np.insert(depth[inner], slots, np.repeat(inward(cut, depth).ravel(), 2)),
         components(nodes.max() + 1, *nodes.T)[nodes[:, 0]],
-        np.abs(ends - anchors) * np.where(free & (wedge == 0), 0.5, 1) + np.where(free, 0, wanted - cut),
+        np.abs(ends - anchors) + np.where(free, 0, wanted - cut),
     )
 
 
-def _border_wedges(lines: Polylines, radius: np.ndarray, shape: tuple[int, ...], scale: Scale) -> np.ndarray:
-    """The length at each end that follows the wedge which the picture's edge cuts from a slanting crack."""
-    usual = lines.mean(radius)[lines.owner]
-    clear = np.flatnonzero(border_distance(lines.points, shape, scale) > 1.3 * usual)
-    if not len(clear):
-        return np.zeros((len(lines.counts), 2))
-    first = clear[np.searchsorted(clear, lines.first).clip(max=len(clear) - 1)]
-    last = clear[np.searchsorted(clear, lines.last, side="right") - 1]
-    wedge = np.column_stack([lines.arc[first] - lines.arc[lines.first], lines.arc[lines.last] - lines.arc[last]])
-    # Any longer, and the crack runs along the edge.
-    limit = np.minimum(10 * lines.mean(radius), lines.lengths / 2)[:, None]
-    return np.where((wedge > 0) & (wedge < limit), wedge, 0)
+def _lead_in(lines: Polylines, good: np.ndarray) -> np.ndarray:
+    """The distance from each end, (n, 2), to the nearest good point; the line's length if it has none."""
+    first = np.minimum.reduceat(np.where(good, lines.arc, np.inf), lines.first) - lines.arc[lines.first]
+    last = lines.arc[lines.last] - np.maximum.reduceat(np.where(good, lines.arc, -np.inf), lines.first)
+    return np.minimum(np.column_stack([first, last]), lines.lengths[:, None])
 
 
 def _junctions(branches: Branches, anchors: np.ndarray, heading: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -106,30 +105,21 @@ def _junctions(branches: Branches, anchors: np.ndarray, heading: np.ndarray, wei
     b = mean_by(node, weight * normal**2) / 2
     c = mean_by(node, weight * normal * dot(anchors.ravel() - skeleton[node], normal))
     shift = (a * c - b * c.conj()) / (a**2 - np.abs(b) ** 2)
-    shift = unit(shift) * np.minimum(np.abs(shift), 1.3 * max_by(node, branches.radii.ravel()))
+    shift = unit(shift) * np.minimum(np.abs(shift), JUNCTION_RADII * max_by(node, branches.radii.ravel()))
     return (skeleton + shift)[branches.nodes]
 
 
 def _tips(
-    solid: np.ndarray,
-    scale: Scale,
-    anchors: np.ndarray,
-    heading: np.ndarray,
-    radius: np.ndarray,
-    cut: np.ndarray,
-    known: np.ndarray,
+    solid: np.ndarray, scale: Scale, anchors: np.ndarray, heading: np.ndarray, radius: np.ndarray, cut: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """How far the mask runs on from each anchor (at least `known`), and how much of that is a round cap.
+    """How far the mask runs on from each anchor, and how much of that is a round cap.
 
     A square end is the crack's own. A round one is the shape of the brush or the detector, whose centre marks the end.
     """
-    sides = np.array([[1j], [-1j]]) * heading
-    left, right = reach(solid, scale, np.stack([anchors, anchors]), sides * (2 * radius + max(scale)))
-    half = (left + right) / 2
-    origins = anchors + sides[0] * ((left - right) / 2 + np.array([[0], [_SIDE_RAY], [-_SIDE_RAY]]) * half)
-    rays = heading * (cut + 4 * radius + 2 * pixel_along(heading, scale))
-    middle, *outer = reach(solid, scale, origins, np.stack([rays] * 3), count=48)
-    shortfall = (middle - np.mean(outer, axis=0)) / np.maximum(half, 1e-9)
-    cap = half * np.clip((shortfall - _ROUND_FROM) / (_ROUND_TO - _ROUND_FROM), 0, 1)
-    cap[border_distance(anchors + heading * middle, solid.shape, scale) < max(scale)] = 0
-    return np.maximum(middle, known), np.minimum(cap, np.maximum(middle - known, 0))
+    left, right = reach(solid, scale, anchors, np.array([[1j], [-1j]]) * heading * (2 * radius + max(scale)))
+    half, middle = (left + right) / 2 + 1e-3, anchors + 1j * heading * (left - right) / 2
+    run = reach(solid, scale, middle, heading * (cut + 4 * radius + 2 * max(scale)), count=48)
+    fan = reach(solid, scale, middle + heading * (run - half), _FAN[:, None] * heading * (2 * half + max(scale)))
+    corners = np.hypot(*(_HARMONICS[3:] @ fan)) / half
+    cap = half * np.clip((_SQUARE - corners) / (_SQUARE - _ROUND), 0, 1)
+    return run, cap * (border_distance(middle + heading * run, solid.shape, scale) > max(scale))

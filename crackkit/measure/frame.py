@@ -4,33 +4,17 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import pyarrow as pa
 
 from crackkit.labels import SEALED
 from crackkit.measure.centre_lines import CentreLines, centre_lines
 from crackkit.measure.graph import best_of, mean_by
-from crackkit.measure.lines import NO_LINES, Lines
+from crackkit.measure.lines import NO_LINES, TOTALS_SCHEMA, Lines
 from crackkit.measure.polylines import Runs, as_xy
-from crackkit.measure.profiles import cuts_across, mask_extents
+from crackkit.measure.profiles import averaged, cuts_across, mask_extents
 from crackkit.measure.width import RESOLVED_PX, opening_mm
 from crackkit.scale import Scale
 
 SEGMENT_MM, SEGMENT_PX = 25.0, (8, 24)
-
-TOTALS_SCHEMA = pa.schema(
-    pa.field(name, pa.int64() if name == "crack_count" else pa.float64(), metadata={"description": description})
-    for name, description in {
-        "crack_count": "Connected cracks.",
-        "crack_length_m": "Length of their centre lines.",
-        "crack_area_m2": "Area of their openings: width times length.",
-        "mean_width_mm": "Mean width by length; null without cracks.",
-        "max_width_mm": "Greatest width, away from junctions; null without cracks.",
-        "bounding_area_m2": "Sum of the smallest rotated rectangles around each part of the mask.",
-        "mask_area_m2": "Area of the mask's pixels.",
-        "mask_width_mm": "Mask area over length; null without cracks.",
-        "sealed_length_m": "The part of the length that is sealed.",
-    }.items()
-)
 
 
 class FrameMeasure(NamedTuple):
@@ -85,10 +69,14 @@ def _measure_lines(
     read = clearance >= 0
     read[best_of(crack, -clearance)] = True
     cuts = cuts_across(lines, centre.depth, line[read], start[read], length[read], scale)
-    cover = cuts.profiles(solid, scale) / 255
+    cover = averaged(cuts.values(solid, scale)) / 255
     extents = mask_extents(cover)
     mask_width = np.maximum(extents.sum(axis=0) * cuts.step, cuts.pixel / 2)
-    width = mask_width if grey is None else opening_mm(grey, scale, cuts, cover, extents)
+    columns, rows = (as_xy(cuts.centres) / scale).astype(np.intp).clip(0, np.array(mask.shape[::-1]) - 1).T
+    labels = mask[rows, columns]
+    sealed = 2 * (labels == SEALED).sum(axis=1) > (labels > 0).sum(axis=1)
+    # Sealant may be as light as the road, and hides the opening: its width is the band's.
+    width = mask_width if grey is None else np.where(sealed, mask_width, opening_mm(grey, scale, cuts, cover, extents))
 
     def everywhere(values: np.ndarray) -> np.ndarray:
         """Unread segments take the nearest reading on their line, or else their crack's mean."""
@@ -100,9 +88,6 @@ def _measure_lines(
     corners = Runs(segments.counts + 1)
     points = lines.at(corners.owner, corners.rank * (lines.lengths / segments.counts)[corners.owner])
     points[corners.first], points[corners.last] = lines.points[lines.first], lines.points[lines.last]
-    columns, rows = (as_xy(cuts.centres) / scale).astype(np.intp).clip(0, np.array(mask.shape[::-1]) - 1).T
-    labels = mask[rows, columns]
-    sealed = 2 * (labels == SEALED).sum(axis=1) > (labels > 0).sum(axis=1)
     return Lines(
         segments.counts,
         points.real / 1e3,

@@ -12,7 +12,8 @@ from tqdm import tqdm
 
 from crackkit.errors import CrackkitError
 from crackkit.labels import OPEN, ROAD, SEALED
-from crackkit.measure.frame import TOTALS_SCHEMA, measure_frame
+from crackkit.measure.frame import measure_frame
+from crackkit.measure.lines import TOTALS_SCHEMA
 from crackkit.scale import Scale, ScaleLike
 from crackkit.survey.images import FrameRejected, find_images, printable, read_grey
 

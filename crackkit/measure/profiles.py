@@ -11,7 +11,7 @@ from crackkit.scale import Scale
 SIDE = 18
 OFFSETS = np.arange(-SIDE, SIDE + 1)
 # Each segment is the mean of this many cuts. They are staggered by parts of a step, so that no edge hides between steps.
-_STAGGER = (np.array([0, 3, 1, 4, 2, 5])[:, None] - 2.5) / 6
+STAGGER = (np.array([0, 3, 1, 4, 2, 5])[:, None] - 2.5) / 6
 _ALONG = (np.arange(6)[:, None] + 0.5) / 6
 
 
@@ -24,11 +24,22 @@ class Cuts(NamedTuple):
     pixel: np.ndarray
     runs: Runs
 
-    def profiles(self, picture: np.ndarray, scale: Scale) -> np.ndarray:
-        """Mean values, shaped (offsets, segments)."""
+    def take(self, segments: np.ndarray) -> "Cuts":
+        """Some of the segments, in order."""
+        runs = Runs(np.unique(self.runs.owner[segments], return_counts=True)[1])
+        return Cuts(
+            self.centres[:, segments], self.normals[:, segments], self.step[segments], self.pixel[segments], runs
+        )
+
+    def values(self, picture: np.ndarray, scale: Scale) -> np.ndarray:
+        """Shaped (offsets, cuts, segments)."""
         steps = self.normals * self.step
-        values = sample(picture, scale, self.centres + _STAGGER * steps, steps, OFFSETS)
-        return values.sum(axis=1, dtype=np.uint16) * np.float32(1 / len(_ALONG))
+        return sample(picture, scale, self.centres + STAGGER * steps, steps, OFFSETS)
+
+
+def averaged(values: np.ndarray) -> np.ndarray:
+    """Each segment's profile: (offsets, segments)."""
+    return values.sum(axis=1, dtype=np.uint16) * np.float32(1 / len(STAGGER))
 
 
 def cuts_across(

@@ -29,7 +29,7 @@ def sample(picture: np.ndarray, scale: Scale, origins: np.ndarray, steps: np.nda
 
 def reach(solid: np.ndarray, scale: Scale, origins: np.ndarray, rays: np.ndarray, count: int = 24) -> np.ndarray:
     """How far each ray runs in a 0/255 mask before it first leaves it, at most its own length."""
-    values = sample(solid, scale, origins, rays, np.linspace(0, 1, count + 1))
+    values = sample(solid, scale, np.broadcast_to(origins, rays.shape), rays, np.linspace(0, 1, count + 1))
     return falls_to(values, 127.5) * np.abs(rays) / count
 
 

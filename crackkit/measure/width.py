@@ -1,18 +1,81 @@
-"""The width of the opening, from the grey levels across it."""
+"""The width of the opening, from the grey levels across it.
+
+Darkness is the share of the road's light that is lost. A crack that is wide enough to show its floor is as wide as the
+part that is half as dark as that. A hairline is blurred to the width of the lens, and `hairlines` undoes it.
+"""
 
 import numpy as np
 
-from crackkit.measure.profiles import OFFSETS, SIDE, Cuts
-from crackkit.measure.sampling import falls_to
+from crackkit.measure import hairlines
+from crackkit.measure.polylines import Runs
+from crackkit.measure.profiles import OFFSETS, SIDE, STAGGER, Cuts, averaged
+from crackkit.measure.sampling import border_distance
 from crackkit.scale import Scale
 
-RESOLVED_PX = 2.0
+# Under this, blur hides the difference between a narrow crack and a faint one. The margin spares a crack of 2 px.
+RESOLVED_PX = 1.75
+NARROWEST_PX = 0.25
+# Between these widths, the hairline fit gives way to the width at half darkness.
+_HAIRLINE_PX, _WIDE_PX = 4.5, 6.5
+# Anything fainter than this is a stain or the texture, not a floor.
+_FAINTEST_FLOOR = 0.25
 
 
 def opening_mm(grey: np.ndarray, scale: Scale, cuts: Cuts, cover: np.ndarray, extents: np.ndarray) -> np.ndarray:
-    profiles = cuts.runs.window_mean(cuts.profiles(grey, scale), 1)
-    road = (1 - cover) * (np.abs(OFFSETS) > 0.6 * SIDE)[:, None] + 1e-6
-    dark = 1 - profiles / np.maximum((profiles * road).sum(axis=0) / road.sum(axis=0), 1)
-    peak = (dark * (cover > 0.5)).max(axis=0).clip(0.05)
-    width = falls_to(dark[SIDE:], peak / 2) + falls_to(dark[SIDE::-1], peak / 2)
-    return np.maximum(width * cuts.step, 0.5 * cuts.pixel)
+    """For each segment. `cover` is the mask's profile, and `extents` are its steps on either side of the centre."""
+    values = cuts.values(grey, scale)
+    in_picture = _in_picture(grey, scale, cuts)
+    profiles = averaged(values) / np.maximum(in_picture, 1e-3)
+    # The mask may be a little narrower than the crack, or lie a little beside it.
+    margin = np.minimum(1.25 * extents + 1.5 * cuts.pixel / cuts.step, SIDE - 3)
+    within = (OFFSETS[:, None] >= -margin[0]) & (OFFSETS[:, None] <= margin[1])
+    road = _road_level(profiles, in_picture * (1 - cover) * ~within, cuts.runs)
+    dark = (1 - profiles / road) * within * (in_picture > 0.5)
+
+    steady = cuts.runs.window_mean(dark, 1)
+    peak = np.maximum(steady.max(axis=0), _FAINTEST_FLOOR)
+    on_floor = np.clip(steady / peak - 0.6, 0, 0.2)
+    floor = np.maximum((steady * on_floor).sum(axis=0) / (on_floor.sum(axis=0) + 1e-6), _FAINTEST_FLOOR)
+    width_px = np.clip(2 * dark / floor - 0.5, 0, 1).sum(axis=0) * cuts.step / cuts.pixel
+
+    wide = np.clip((cuts.runs.window_mean(width_px, 2) - _HAIRLINE_PX) / (_WIDE_PX - _HAIRLINE_PX), 0, 1)
+    narrow = np.flatnonzero((wide < 1) & (in_picture.min(axis=0) > 0.99))
+    if len(narrow):
+        level = (road * (1 - 0.4 * peak) * within)[:, narrow]
+        fine = _centred(cuts.take(narrow), values[:, :, narrow], level)
+        fine = fine._replace(step=hairlines.STEP_PX * fine.pixel)
+        fitted = hairlines.widths_px(1 - averaged(fine.values(grey, scale)) / road[:, narrow].mean(axis=0), fine.runs)
+        width_px[narrow] += (1 - wide[narrow]) * (fitted - width_px[narrow])
+    return np.maximum(cuts.runs.window_mean(width_px, 1), NARROWEST_PX) * cuts.pixel
+
+
+def _in_picture(grey: np.ndarray, scale: Scale, cuts: Cuts) -> np.ndarray:
+    """The share of each value of each profile that the picture holds."""
+    share = np.ones((len(OFFSETS), len(cuts.step)), np.float32)
+    room = border_distance(cuts.centres, grey.shape, scale).min(axis=0)
+    near = np.flatnonzero(room < (SIDE + 1) * cuts.step + cuts.pixel)
+    if len(near):
+        share[:, near] = averaged(cuts.take(near).values(np.full_like(grey, 255), scale)) / 255
+    return share
+
+
+def _road_level(profiles: np.ndarray, is_road: np.ndarray, runs: Runs) -> np.ndarray:
+    """The grey level that each profile would have without its crack. Each side has its own: one may lie in shadow."""
+    sums = [np.stack([part[:SIDE].sum(axis=0), part[SIDE:].sum(axis=0)]) for part in (profiles * is_road, is_road)]
+    light, weight = runs.window_mean(np.stack(sums), 2)
+    usual = light.sum() / weight.sum() if weight.any() else profiles.max()
+    both = (light.sum(axis=0) + 1e-3 * usual) / (weight.sum(axis=0) + 1e-3)
+    sides = (light + 0.1 * both) / (weight + 0.1)
+    # Paint near the crack would make the road between them look dark.
+    sides = np.clip(sides, 1, 1.1 * np.maximum(sides[::-1], usual) + 1).astype(np.float32)
+    return np.where(OFFSETS[:, None] < 0, *sides)
+
+
+def _centred(cuts: Cuts, values: np.ndarray, level: np.ndarray) -> Cuts:
+    """Moved to the middle of what is darker than `level`: the mask's own wobble would pass for blur."""
+    depth = np.maximum(level[:, None].astype(np.float32) - values, 0)
+    mass = depth.sum(axis=0)
+    moment = np.einsum("o,ocs->cs", OFFSETS.astype(np.float32), depth) + STAGGER * mass
+    mass, moment = Runs(cuts.runs.counts * len(STAGGER)).window_mean(np.stack([mass.T.ravel(), moment.T.ravel()]), 1)
+    shift = (moment / (mass + 1)).reshape(-1, len(STAGGER)).T
+    return cuts._replace(centres=cuts.centres + shift * cuts.step * cuts.normals)
