@@ -1,0 +1,57 @@
+"""What passes from a frame to the survey: its measured centre lines, and their totals."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+
+class Lines(NamedTuple):
+    """Lines cut into short segments. Lines that meet share the very same end point.
+
+    `counts` has the segments in each line. `x_m` and `y_m` (picture coordinates) have one value more a line than that;
+    the rest have one a segment. `length_m` follows the crack, so it is a little more than the segment's chord.
+    """
+
+    counts: np.ndarray
+    x_m: np.ndarray
+    y_m: np.ndarray
+    length_m: np.ndarray
+    width_mm: np.ndarray
+    mask_width_mm: np.ndarray
+    sealed: np.ndarray
+    resolved: np.ndarray
+
+
+POINT_COLUMNS, SEGMENT_COLUMNS = Lines._fields[1:3], Lines._fields[3:]
+_TYPES = {name: bool if name in ("sealed", "resolved") else np.float32 for name in Lines._fields[1:]}
+NO_LINES = Lines(np.zeros(0, np.intp), *(np.zeros(0, kind) for kind in _TYPES.values()))
+LINES_SCHEMA = pa.schema(
+    [("image", pa.string()), *((name, pa.list_(pa.from_numpy_dtype(kind))) for name, kind in _TYPES.items())]
+)
+TOTALS_SCHEMA = pa.schema(
+    pa.field(name, pa.int64() if name == "crack_count" else pa.float64(), metadata={"description": description})
+    for name, description in {
+        "crack_count": "Connected cracks.",
+        "crack_length_m": "Length of their centre lines.",
+        "crack_area_m2": "Area of their openings: width times length.",
+        "mean_width_mm": "Mean width by length; null without cracks.",
+        "max_width_mm": "Greatest width, away from junctions; null without cracks.",
+        "bounding_area_m2": "Sum of the smallest rotated rectangles around each part of the mask.",
+        "mask_area_m2": "Area of the mask's pixels.",
+        "mask_width_mm": "Mask area over length; null without cracks.",
+        "sealed_length_m": "The part of the length that is sealed.",
+    }.items()
+)
+
+
+def lines_table(lines: Mapping[str, Lines]) -> pa.Table:
+    """The lines of many images as one table of `LINES_SCHEMA`, a row a line."""
+    merged = Lines(*map(np.concatenate, zip(NO_LINES, *lines.values(), strict=True)))
+    image = np.repeat(np.arange(len(lines)), [len(of_image.counts) for of_image in lines.values()])
+    columns = [pa.array(list(lines), pa.string()).take(image)]
+    for name, kind in _TYPES.items():
+        offsets = np.append(0, np.cumsum(merged.counts + (name in POINT_COLUMNS))).astype(np.int32)
+        columns.append(pa.ListArray.from_arrays(offsets, getattr(merged, name).astype(kind)))
+    return pa.table(columns, schema=LINES_SCHEMA)
