@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from crackkit.condition import schemas as condition
+from crackkit.measure import TOTALS_SCHEMA
 
 
 def _schema(description: str, *columns: tuple[str, pa.DataType, str]) -> pa.Schema:
@@ -13,17 +14,14 @@ def _schema(description: str, *columns: tuple[str, pa.DataType, str]) -> pa.Sche
 _TEXT, _NUMBER, _COUNT, _TIME = pa.string(), pa.float64(), pa.int64(), pa.timestamp("us", "UTC")
 
 IMAGES = _schema(
-    "An image file. Its measures are of the whole picture, so where frames overlap, sum `cracks` instead.",
+    "An image file. Its measures are null if it is rejected. They are of the whole picture, so to count each crack "
+    "once where frames overlap, use `cracks`.",
     ("survey_id", _TEXT, "The survey."),
     ("image", _TEXT, "Path within the survey's folder."),
     ("status", _TEXT, "`ok`, `rejected`, or `duplicate` where its position adds no new ground."),
     ("reason", _TEXT, "Why it is not `ok`."),
     ("chainage_m", _NUMBER, "Chainage of the trailing edge."),
-    ("crack_count", _COUNT, "Connected cracks. Like the other measures, null for a rejected frame."),
-    ("crack_length_m", _NUMBER, "Length of their centre lines."),
-    ("crack_area_m2", _NUMBER, "Their area, from width and length."),
-    ("mean_width_mm", _NUMBER, "Mean width, weighted by length; null without cracks."),
-    ("max_width_mm", _NUMBER, "Greatest width; null without cracks."),
+    *((field.name, field.type, field.metadata[b"description"].decode()) for field in TOTALS_SCHEMA),
     ("camera", _TEXT, "The rig's camera that took it."),
     ("along_m", _NUMBER, "Distance driven to the trailing edge."),
     ("left_m", _NUMBER, "The left edge, from the lane's centre, positive to the driver's right."),

@@ -17,10 +17,14 @@ class Recipe:
     """What decides the numbers, the pictures apart. The files are named by their content, under `inputs/`."""
 
     model: str
-    model_file: str
+    model_sha256: str
     scoring: dict[str, Any]
     network_file: str | None = None
     observations_file: str | None = None
+
+    @property
+    def model_file(self) -> str:
+        return f"model-{self.model_sha256[:16]}.safetensors"
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Entry:
     probes: list[str]  # digests of a few frames, by which a copy is recognised
     deliveries: dict[str, str]  # each folder known to hold this survey, with its fingerprint then
     linked: list[str]  # files outside the folder that describe it, such as a shared rig profile
+    twins: list[str] = field(default_factory=list)  # those of the other folders that are exact copies
     routes: list[str] = field(default_factory=list)
 
 
@@ -60,6 +65,15 @@ class Snapshot:
     @cached_property
     def surveys(self) -> dict[str, Entry]:
         return {survey_id: Entry(**entry) for survey_id, entry in self.manifest["surveys"].items()}
+
+    @cached_property
+    def by_folder(self) -> dict[str, dict[str, Entry]]:
+        """For each folder that the store has seen, the surveys that came from it."""
+        found: dict[str, dict[str, Entry]] = {}
+        for survey_id, entry in self.surveys.items():
+            for folder in entry.deliveries:
+                found.setdefault(folder, {})[survey_id] = entry
+        return found
 
     @property
     def tables(self) -> list[str]:
@@ -97,7 +111,7 @@ def current(store: Path) -> Snapshot | None:
 
 def snapshot_names(store: Path) -> list[str]:
     """Oldest first, trials among them."""
-    return sorted((path.name for path in (store / "snapshots").glob("*[0-9]")), key=number_of)
+    return sorted((path.name for path in (store / "snapshots").glob("*" + "[0-9]" * 6)), key=number_of)
 
 
 def number_of(name: str) -> int:

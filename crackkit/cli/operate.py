@@ -1,0 +1,139 @@
+"""The commands that write to a store, and `status`."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from crackkit.cli import main, options
+from crackkit.cli.options import PATH
+
+if TYPE_CHECKING:
+    from crackkit.pipeline_summary import Summary
+
+Decorator = Callable[[Any], Any]
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+_delivery = _together(options.mm_per_px, click.option("--rig", type=PATH, help="A rig profile shared by many surveys."))
+_recipe = _together(
+    options.model,
+    click.option("--scoring", type=PATH, help="Scoring settings (TOML)."),
+    click.option("--network", type=PATH, help="The agency's centre lines."),
+    click.option("--sections", type=PATH, help="The agency's management sections."),
+    click.option("--observations", type=PATH, help="The agency's own distress observations (CSV)."),
+)
+_machine = _together(
+    options.device,
+    click.option("--workers", type=click.IntRange(min=1), help="Worker processes; by default one for each core."),
+    click.option("--ray", metavar="HOST:PORT", help="Measure the frames on this Ray cluster."),
+)
+_inbox = _together(
+    click.option(
+        "--settle-minutes",
+        type=click.FloatRange(min=0),
+        help="A folder without DONE is finished once unchanged for this long (default 60).",
+    ),
+    click.option("--keep-days", type=float, help="Keep replaced snapshots and unused work this long (default 30)."),
+)
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _run(job: Callable[..., "Summary"], values: dict[str, Any]) -> None:
+    # The summary says all that Prefect's lines would. They still reach its server.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    summary = job(**_given(values))
+    click.echo(click.format_filename(str(summary)))
+    if not summary.ok:
+        raise SystemExit(1)
+
+
+@main.command()
+@click.argument("folder", type=PATH)
+@_together(options.store, _delivery, _recipe, _machine)
+def ingest(**values: Any) -> None:
+    """Take one survey folder into a store.
+
+    The first ingest sets the store's model and settings. Later ones inherit them.
+    """
+    from crackkit.flows.ingest import ingest
+
+    _run(ingest, values)
+
+
+@main.command()
+@click.argument("inbox", type=PATH)
+@_together(options.store, _delivery, _inbox, _recipe, _machine)
+def nightly(**values: Any) -> None:
+    """Take every finished survey folder that is new or changed."""
+    from crackkit.flows.nightly import nightly
+
+    _run(nightly, values)
+
+
+@main.command()
+@_together(options.store, _recipe)
+@click.option("--route", "routes", multiple=True, help="Only try it on this route, and publish nothing. Repeatable.")
+@click.option(
+    "--hours", type=click.FloatRange(min=0), help="Stop after this long. The same command goes on from there."
+)
+@_machine
+def reprocess(**values: Any) -> None:
+    """Bring every survey to the store's model and settings, or to new ones.
+
+    The whole network is published as one snapshot. Only a new model needs the images.
+    """
+    from crackkit.flows.reprocess import reprocess
+
+    _run(reprocess, values)
+
+
+@main.command()
+@options.store
+@click.option("--to", metavar="SNAPSHOT", help="A snapshot that status lists; by default the previous one.")
+def rollback(store: Path, to: str | None) -> None:
+    """Go back to an earlier snapshot, with its model and settings."""
+    from crackkit.store.publishing import rollback
+
+    snapshot = rollback(store, to)
+    click.echo(
+        f"Snapshot {snapshot.name} is current. Surveys: {len(snapshot.surveys):,}. Model: {snapshot.recipe.model}."
+    )
+
+
+@main.command()
+@options.store
+@click.option("--all", "everything", is_flag=True, help="List every survey and snapshot.")
+def status(store: Path, everything: bool) -> None:
+    """Show a store's surveys, snapshots, failures and stale results."""
+    from crackkit.store.status import status
+
+    found = status(store)
+    click.echo(click.format_filename(found.text(None) if everything else str(found)))
+
+
+@main.command()
+@click.argument("inbox", type=PATH)
+@_together(options.store, _delivery, _inbox, _machine)
+@click.option("--nightly-cron", metavar="CRON", help="When to ingest (default '0 2 * * *').")
+@click.option("--reprocess-cron", metavar="CRON", help="When to redo stale surveys (default '0 12 * * 6').")
+@click.option("--timezone", help="Of both schedules; by default this machine's.")
+@click.option("--port", type=click.IntRange(1, 65535), help="Of the Prefect server, if one is started (default 4200).")
+def serve(**values: Any) -> None:
+    """Run nightly and reprocess on their schedules, until stopped."""
+    from crackkit.flows.deployments import serve
+
+    serve(**_given(values))

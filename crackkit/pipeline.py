@@ -1,0 +1,133 @@
+"""The stages, in order, as plain functions: each frame is measured, each survey assembled, and each assembly scored.
+
+Workers import this module, so the later stages' libraries are loaded only when they are used.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crackkit import measure, survey
+from crackkit.labels import ROAD
+from crackkit.measure import LINES_SCHEMA, TOTALS_SCHEMA, Lines, clean_mask, lines_table, measure_frame
+from crackkit.survey import FrameRejected, Rig, read_frame
+
+if TYPE_CHECKING:
+    from crackkit.detect import Detector
+    from crackkit.store.recipes import Scoring
+
+FRAME_TIMES = ["read_s", "detect_s", "measure_s"]
+PLACING_COLUMNS = ["image", "status", "reason", "width_m", "length_m", "signature"]
+FRAMES_SCHEMA = pa.schema(
+    [
+        *((name, pa.string()) for name in ("folder", "image", "digest", "reading", "device", "status", "reason")),
+        *((name, pa.int64()) for name in ("size", "mtime_ns")),
+        *((name, pa.float64()) for name in ("width_m", "length_m", *FRAME_TIMES)),
+        ("signature", pa.large_binary()),
+        *TOTALS_SCHEMA,
+        ("lines", pa.large_list(pa.struct(LINES_SCHEMA.remove(0)))),
+    ]
+)
+
+
+class FrameResult(NamedTuple):
+    """`row` has some of the columns of `FRAMES_SCHEMA`; the rest are null."""
+
+    row: dict[str, Any]
+    lines: Lines | None = None
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """All that scoring needs of a survey, and what `images` and `runs` say of it."""
+
+    info: survey.SurveyInfo
+    placement: survey.Placement
+    cracks: measure.RoadCracks
+    images: pd.DataFrame
+    files: pd.DataFrame
+    facts: dict[str, Any]
+
+
+def process_frame(folder: Path, image: str, rig: Rig, camera: str, detector: Detector) -> FrameResult:
+    """Read, detect, clean and measure one frame. The result does not depend on where the frame lies."""
+    started = time.perf_counter()
+    try:
+        frame = read_frame(folder, image, rig, camera)
+    except FrameRejected as reason:
+        return rejected(str(reason))
+    read = time.perf_counter()
+    mask = detector.detect(frame.grey, frame.scale)
+    detected = time.perf_counter()
+    if frame.valid is not None:
+        mask[~frame.valid] = ROAD
+    found = measure_frame(clean_mask(mask, frame.scale), frame.scale, frame.grey)
+    rows, columns = frame.grey.shape
+    row = {
+        "status": "ok",
+        "width_m": columns * frame.scale.across_mm / 1000,
+        "length_m": rows * frame.scale.down_mm / 1000,
+        "signature": frame.signature,
+        "read_s": read - started,
+        "detect_s": detected - read,
+        "measure_s": time.perf_counter() - detected,
+    }
+    return FrameResult(row | found.totals, found.lines)
+
+
+def rejected(reason: str) -> FrameResult:
+    return FrameResult({"status": "rejected", "reason": reason})
+
+
+def frames_table(results: Sequence[FrameResult]) -> pa.Table:
+    """A row a frame with its lines inside it, so that a frame is taken or left whole."""
+    lines = lines_table({str(i): result.lines for i, result in enumerate(results) if result.lines is not None})
+    counts = [0 if result.lines is None else len(result.lines.counts) for result in results]
+    nested = pa.LargeListArray.from_arrays(
+        np.cumsum([0, *counts]), lines.drop_columns("image").to_struct_array().combine_chunks()
+    )
+    table = pa.Table.from_pylist([result.row for result in results], FRAMES_SCHEMA)
+    return table.set_column(table.num_columns - 1, FRAMES_SCHEMA.field("lines"), nested)
+
+
+def assemble(plan: survey.SurveyPlan, frames: pa.Table) -> Assembly:
+    """Place the frames and join their cracks. `frames` has a row of `FRAMES_SCHEMA` for each frame of the plan."""
+    read = frames.drop_columns("lines").to_pandas()
+    placement = survey.place_frames(plan, read[PLACING_COLUMNS])
+    lines = pa.Table.from_struct_array(pc.list_flatten(frames["lines"]))
+    lines = lines.add_column(0, "image", frames["image"].take(pc.list_parent_indices(frames["lines"])))
+    cracks = measure.join_cracks(lines, placement.frames, placement.seen)
+
+    images = placement.frames.merge(read[["image", "digest", *TOTALS_SCHEMA.names]], on="image")
+    images["camera"] = images["image"].map(plan.frames.set_index("image")["camera"])
+    images[TOTALS_SCHEMA.names] = images[TOTALS_SCHEMA.names].where(images["status"] != "rejected")
+    files = read[["folder", "image", "size", "mtime_ns", "digest"]].assign(usable=read["status"] == "ok")
+    facts = {
+        "rig": plan.rig.to_json(),
+        "device": ", ".join(sorted(read["device"].dropna().unique())),
+        "notes": [*plan.notes, *placement.notes],
+        "frames": len(images),
+        "frames_rejected": int((images["status"] == "rejected").sum()),
+        "frames_duplicate": int((images["status"] == "duplicate").sum()),
+        "length_km": float(np.ptp(placement.track["along_m"])) / 1000 if len(placement.track) else None,
+        **{name: float(read[name].sum()) for name in FRAME_TIMES},
+    }
+    return Assembly(plan.info, placement, cracks, images, files, facts)
+
+
+def score(survey_id: str, assembly: Assembly, scoring: Scoring) -> dict[str, pa.Table]:
+    """Every table but `runs`. No image is needed."""
+    from crackkit.condition.scoring import score_survey
+    from crackkit.store.schemas import IMAGES
+
+    images = pa.Table.from_pandas(assembly.images.assign(survey_id=survey_id), IMAGES, preserve_index=False)
+    return {"images": images, **score_survey(survey_id, assembly.info, assembly.placement, assembly.cracks, *scoring)}

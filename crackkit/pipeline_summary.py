@@ -1,0 +1,97 @@
+"""What a job did, for a program to read and for a person."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pyarrow.compute as pc
+
+from crackkit.store.snapshots import TRIAL_PREFIX, Entry, Snapshot
+
+DETAILED_SURVEYS, LISTED_SURVEYS, WORST_UNITS, NAMED_REJECTS = 3, 50, 3, 3
+
+
+@dataclass(frozen=True)
+class SurveySummary:
+    survey_id: str
+    outcome: str  # new, changed, moved, copy, unchanged or reprocessed
+    run: dict[str, Any] = field(repr=False)  # its row of `runs`
+    rejects: dict[str, str] = field(repr=False)  # image to reason
+    worst_units: list[dict[str, Any]] = field(repr=False)
+    unscored_units: int
+
+    @classmethod
+    def of(cls, store: Path, survey_id: str, outcome: str, entry: Entry) -> "SurveySummary":
+        from crackkit.store.runs import read_run
+
+        (run,) = read_run(store, entry.run_id, "runs").to_pylist()
+        images = read_run(store, entry.run_id, "images", ["image", "status", "reason"])
+        rejects = {row["image"]: row["reason"] for row in images.filter(pc.field("status") == "rejected").to_pylist()}
+        units = read_run(store, entry.run_id, "units", ["unit_id", "crack_pci", "rating"])
+        worst = units.drop_null().sort_by("crack_pci")[:WORST_UNITS].to_pylist()
+        return cls(survey_id, outcome, run, rejects, worst, units["crack_pci"].null_count)
+
+    def headline(self) -> str:
+        run = self.run
+        parts = [f"{run['frames']:,} frames", f"{run['frames_rejected']:,} rejected"]
+        if run["frames_duplicate"]:
+            parts.append(f"{run['frames_duplicate']:,} duplicate")
+        if run["crack_length_m"] is None:
+            parts.append("no road seen")
+        else:
+            parts += [f"{run['length_km']:,.3f} km", f"{run['crack_length_m']:,.1f} m of crack"]
+        return f"{self.survey_id} ({self.outcome}): {', '.join(parts)}"
+
+    def details(self) -> list[str]:
+        lines = [f"worst: {u['unit_id']}, crack_pci {u['crack_pci']:.0f} ({u['rating']})" for u in self.worst_units]
+        if self.unscored_units:
+            lines.append(f"units without a score: {self.unscored_units:,} (see units.reason)")
+        lines += [f"rejected: {image}: {reason}" for image, reason in list(self.rejects.items())[:NAMED_REJECTS]]
+        if len(self.rejects) > NAMED_REJECTS:
+            lines.append(f"rejected: {len(self.rejects) - NAMED_REJECTS:,} more (see images.reason)")
+        return lines
+
+
+@dataclass
+class Summary:
+    """`waiting` and `failed` map a folder, or a survey, to the cause. `snapshot` holds the results."""
+
+    store: Path
+    snapshot: str | None = None
+    published: bool = False
+    surveys: list[SurveySummary] = field(default_factory=list)
+    unchanged: int = 0
+    waiting: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return not self.failed
+
+    def record(self, snapshot: Snapshot, outcomes: dict[str, str]) -> None:
+        self.snapshot = snapshot.name
+        for survey_id, outcome in outcomes.items():
+            self.surveys.append(SurveySummary.of(self.store, survey_id, outcome, snapshot.surveys[survey_id]))
+
+    def __str__(self) -> str:
+        lines = []
+        for survey in self.surveys[:LISTED_SURVEYS]:
+            details = survey.details() if len(self.surveys) <= DETAILED_SURVEYS else []
+            details += [f"note: {note}" for note in survey.run["notes"] if survey.outcome != "reprocessed"]
+            lines += [survey.headline(), *(f"  {line}" for line in details)]
+        if len(self.surveys) > LISTED_SURVEYS:
+            lines.append(f"... and {len(self.surveys) - LISTED_SURVEYS:,} more surveys (see the runs table)")
+        if self.unchanged:
+            lines.append(f"Unchanged: {self.unchanged:,}")
+        lines += [f"Waiting: {name}: {cause}" for name, cause in self.waiting.items()]
+        lines += [f"FAILED: {name}: {cause}" for name, cause in self.failed.items()]
+        return "\n".join([*lines, *self.notes, self._whereabouts()])
+
+    def _whereabouts(self) -> str:
+        if self.snapshot is None:
+            return "Nothing was published."
+        if self.snapshot.startswith(TRIAL_PREFIX):
+            return f"Nothing was published. The trial is {self.snapshot}: {self.store / 'snapshots' / self.snapshot}"
+        news = "Published snapshot" if self.published else "Nothing was published. The store is still at snapshot"
+        return f"{news} {self.snapshot}. Tables: {self.store / 'current'}"

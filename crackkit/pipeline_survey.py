@@ -1,0 +1,172 @@
+"""One survey through the stages to a run that is ready to publish. A stage whose result is in the store is skipped."""
+
+import json
+import time
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crackkit import pipeline
+from crackkit.errors import CrackkitError
+from crackkit.pipeline_runner import Chunk, Runner
+from crackkit.store import measured, recipes, runs
+from crackkit.store.deliveries import Delivery, StillChanging, look_at
+from crackkit.store.files import file_name, key, lock
+from crackkit.store.identity import STAT, FrameDigests, identify
+from crackkit.store.pruning import reuse
+from crackkit.store.schemas import RUNS
+from crackkit.store.snapshots import Entry, Recipe
+from crackkit.survey import SurveyPlan, plan_survey
+from crackkit.survey.images import printable
+
+# A frame's result stands for any file of this content that is read in this way.
+SAME_FRAME = ["digest", "reading"]
+
+
+class Planned(NamedTuple):
+    delivery: Delivery
+    plan: SurveyPlan
+    digests: FrameDigests
+    seconds: float
+
+
+def plan(delivery: Delivery, earlier: dict[str, Any]) -> Planned:
+    """`earlier` are the options that the folder was last taken with. Its own scale, if it has one now, comes first."""
+    started, options = time.perf_counter(), earlier | delivery.options
+    fresh = {name: value for name, value in options.items() if name != "mm_per_px"} | delivery.options
+    try:
+        found, options = plan_survey(delivery.folder, **fresh), fresh
+    except CrackkitError:
+        if options == fresh:
+            raise
+        found = plan_survey(delivery.folder, **options)
+    digests = FrameDigests(delivery.folder, found.frames)
+    return Planned(replace(delivery, options=options), found, digests, time.perf_counter() - started)
+
+
+@dataclass
+class Stages:
+    store: Path
+    recipe: Recipe
+    runner: Runner
+
+    def take(self, planned: Planned, surveys: dict[str, Entry]) -> tuple[str, Entry]:
+        """Bring a delivery to a run, as a new survey or as one of `surveys`."""
+        survey_id = identify(self.store, surveys, planned.digests)
+        return survey_id, self.take_as(survey_id, planned, surveys.get(survey_id))
+
+    def take_as(self, survey_id: str, planned: Planned, before: Entry | None) -> Entry:
+        delivery, method = planned.delivery, recipes.method_of(self.recipe)
+        source, linked = str(delivery.folder), [str(path) for path in planned.plan.linked]
+        fingerprint = delivery.fingerprint(linked)
+        with lock(self.store, file_name(survey_id, method)):
+            frames, facts = self._measure(survey_id, method, planned)
+            if look_at(delivery.folder, {}).listing != delivery.listing:
+                raise StillChanging(delivery.folder)
+            content = _content(planned.plan, frames)
+            deliveries = {**(before.deliveries if before else {}), source: fingerprint}
+            if before and self._adds_nothing(before, source, content, frames):
+                deliveries[source] = delivery.fingerprint(before.linked)
+                twins = {*before.twins, source} if content == before.content else set(before.twins) - {source}
+                return replace(before, deliveries=deliveries, twins=sorted(twins))
+            assembly_id = file_name(survey_id, content, method)
+            if not reuse(self.store, runs.assembly_folder(self.store, assembly_id)):
+                self.runner.stage(self.assemble, assembly_id, planned.plan, frames, facts)
+        probes = planned.digests.probes()
+        entry = Entry("", assembly_id, method, "", source, delivery.options, content, probes, deliveries, linked)
+        if before and before.content == content:
+            entry = replace(entry, twins=[twin for twin in before.twins if twin != source])
+        return self.scored(survey_id, entry)
+
+    def scored(self, survey_id: str, entry: Entry) -> Entry:
+        """The entry, with its assembly scored by this recipe."""
+        scoring = recipes.scoring_of(self.recipe)
+        run_id = file_name(survey_id, entry.assembly_id, scoring, entry.source)
+        entry = replace(entry, run_id=run_id, scoring=scoring)
+        with lock(self.store, file_name(survey_id, entry.method)):
+            if not reuse(self.store, runs.run_folder(self.store, run_id)):
+                self.runner.check_time()
+                self.runner.stage(self.score, survey_id, entry)
+        routes = runs.read_run(self.store, run_id, "units", ["route"])["route"]
+        return replace(entry, routes=sorted(routes.drop_null().unique().to_pylist()))
+
+    def assemble(self, assembly_id: str, plan: SurveyPlan, frames: pa.Table, facts: dict[str, Any]) -> None:
+        started = time.perf_counter()
+        assembly = pipeline.assemble(plan, frames)
+        assembly.facts.update(facts, assemble_s=time.perf_counter() - started, versions=json.dumps(recipes.versions()))
+        assembly.facts.update(model=self.recipe.model, model_sha256=self.recipe.model_sha256)
+        runs.write_assembly(self.store, assembly_id, assembly)
+
+    def score(self, survey_id: str, entry: Entry) -> None:
+        started = time.perf_counter()
+        assembly = runs.read_assembly(self.store, entry.assembly_id, pipeline.Assembly)
+        tables = pipeline.score(survey_id, assembly, self._scoring)
+        seen = len(assembly.placement.seen) > 0
+        run = assembly.facts | {
+            "survey_id": survey_id,
+            "run_id": entry.run_id,
+            "source": printable(entry.source),
+            "processed_at": datetime.now(UTC),
+            "settings": json.dumps(self.recipe.scoring),
+            "network": self.recipe.network_file,
+            "observations": self.recipe.observations_file,
+            "crack_length_m": pc.sum(tables["cracks"]["length_m"], min_count=0).as_py() if seen else None,
+            "score_s": time.perf_counter() - started,
+        }
+        runs.write_run(self.store, entry.run_id, tables | {"runs": pa.Table.from_pylist([run], RUNS)})
+
+    @cached_property
+    def _scoring(self) -> recipes.Scoring:
+        return recipes.load_scoring(self.store, self.recipe)
+
+    def _measure(self, survey_id: str, method: str, planned: Planned) -> tuple[pa.Table, dict[str, Any]]:
+        """A row for each frame of the plan. Only those that the store lacks are measured."""
+        started, plan = time.perf_counter(), planned.plan
+        target = measured.measured_folder(self.store, survey_id, method)
+        reuse(self.store, target)
+        readings = {camera: key(plan.rig.reading_json(camera)) for camera in plan.frames["camera"].unique()}
+        wanted = planned.digests.files.assign(reading=plan.frames["camera"].map(readings))
+
+        def rows_in(stored: pa.Table) -> pd.Series:
+            index = stored.select([*STAT, *SAME_FRAME]).to_pandas()
+            rows = index[SAME_FRAME].reset_index(names="row").drop_duplicates(SAME_FRAME)
+            return wanted.assign(digest=planned.digests.against(index)).merge(rows, how="left")["row"]
+
+        missing = wanted[
+            rows_in(measured.read_frames(target, pipeline.FRAMES_SCHEMA, [*STAT, *SAME_FRAME])).isna().to_numpy()
+        ]
+        if len(missing):
+            whole = Chunk(self.store, target, plan.folder, plan.rig, missing.to_dict("records"))
+            self.runner.measure(self.store / "inputs" / self.recipe.model_file, whole, survey_id)
+        stored = measured.read_frames(target, pipeline.FRAMES_SCHEMA)
+        measured.merge_chunks(self.store, target, stored)
+        rows = rows_in(stored)
+        if rows.isna().any():
+            raise StillChanging(plan.folder)
+        frames = stored.take(rows.to_numpy(np.int64))
+        for name in STAT:
+            field = frames.field(name)
+            frames = frames.set_column(frames.schema.get_field_index(name), field, pa.array(wanted[name], field.type))
+        seconds = time.perf_counter() - started
+        return frames, {"frames_reused": len(wanted) - len(missing), "plan_s": planned.seconds, "frames_s": seconds}
+
+    def _adds_nothing(self, before: Entry, source: str, content: str, frames: pa.Table) -> bool:
+        """A copy, or part of one, leaves the survey as it is for as long as the original is there."""
+        if source == before.source or not Path(before.source).exists():
+            return False
+        stored, here = set(runs.read_files(self.store, before.assembly_id)["digest"]), set(frames["digest"].to_pylist())
+        return content == before.content or here < stored
+
+
+def _content(plan: SurveyPlan, frames: pa.Table) -> str:
+    """Stands for all that the delivery contributes to the tables, and not for where it lies or when it was copied."""
+    table = plan.frames.drop(columns="mtime_ns").assign(digest=frames["digest"].to_pylist())
+    rows = pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes().hex()
+    return key(rows, repr(plan.info), plan.rig.to_json(), plan.notes)

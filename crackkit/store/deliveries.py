@@ -1,0 +1,93 @@
+"""Whether a folder is finished, and whether it has changed since the store last saw it. No file in it is opened."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from crackkit.errors import CrackkitError
+from crackkit.store.files import file_digest, key
+from crackkit.store.snapshots import Entry
+
+MARKERS = ("done", "done.txt")
+# What file servers and browsers leave about. Names that start with a dot are passed over too.
+LITTER = (
+    *("thumbs.db", "desktop.ini", "__macosx", "@eadir", "lost+found"),
+    *("#recycle", "$recycle.bin", "system volume information"),
+)
+
+
+class StillChanging(CrackkitError):
+    def __str__(self) -> str:
+        return f"{self.args[0]} changed while it was being read. Run again once it has been copied in full."
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """A folder as it was when looked at."""
+
+    folder: Path
+    options: dict[str, Any]  # the scale or rig that the caller gave
+    listing: str  # a hash of every file's name, size and time
+    changed_at: float
+    marked_done: bool
+
+    def fingerprint(self, linked: Iterable[str]) -> str:
+        """Changes when the folder does, or one of the files outside it that describe it."""
+        return key(self.listing, [file_digest(path) if path.is_file() else None for path in map(Path, linked)])
+
+    def is_in(self, entry: Entry) -> bool:
+        """Whether the entry already accounts for the folder as it is."""
+        folder = str(self.folder)
+        return (
+            entry.deliveries.get(folder) == self.fingerprint(entry.linked)
+            and self.options.items() <= entry.options.items()
+            # An exact copy takes over once the original has gone, so that the pictures can still be found.
+            and (folder not in entry.twins or Path(entry.source).exists())
+        )
+
+
+def look_at(folder: Path, options: dict[str, Any]) -> Delivery:
+    if not folder.is_dir():
+        cause = "this is a file" if folder.exists() else "no such folder"
+        raise CrackkitError(f"{folder}: {cause}. Give the folder that holds a survey's pictures.")
+    listing, changed_at, marked_done = hashlib.sha256(), _changed_at(folder.stat()), False
+    for name, stat, is_folder in _walk(str(folder), "", {os.path.realpath(folder)}):
+        # A copy may keep each file's old time, but not that of the folder which it is filling.
+        changed_at = max(changed_at, _changed_at(stat))
+        if name.lower() in MARKERS:
+            marked_done = True
+        elif not is_folder:
+            listing.update(os.fsencode(f"{name}\0{stat.st_size}\0{stat.st_mtime_ns}\0"))
+    return Delivery(folder, options, listing.hexdigest(), changed_at, marked_done)
+
+
+def survey_folders(inbox: Path) -> list[Path]:
+    if not inbox.is_dir():
+        raise CrackkitError(f"{inbox}: no such folder. Check the path, and that its share is mounted.")
+    # A link that leads nowhere stands for a share that has vanished, so it must be reported and not passed over.
+    return [Path(entry) for entry in _entries(str(inbox)) if not entry.is_file()]
+
+
+def _changed_at(stat: os.stat_result) -> float:
+    return min(stat.st_mtime, stat.st_ctime)  # a camera's clock may be years ahead
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        kept = (entry for entry in entries if not entry.name.startswith(".") and entry.name.lower() not in LITTER)
+        return sorted(kept, key=lambda entry: entry.name)
+
+
+def _walk(folder: str, prefix: str, visited: set[str]) -> Iterator[tuple[str, os.stat_result, bool]]:
+    for entry in _entries(folder):
+        try:
+            stat = entry.stat()
+        except FileNotFoundError:  # renamed by a copy in progress, or a link that leads nowhere
+            continue
+        yield prefix + entry.name, stat, entry.is_dir()
+        if entry.is_dir() and (real := os.path.realpath(entry)) not in visited:
+            visited.add(real)
+            yield from _walk(entry.path, f"{prefix}{entry.name}/", visited)

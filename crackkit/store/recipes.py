@@ -1,0 +1,155 @@
+"""The store's model and scoring settings. It keeps its own copy of each file, so the originals may move."""
+
+import hashlib
+import io
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+
+from crackkit.errors import CrackkitError
+from crackkit.store.files import appearing, key
+from crackkit.store.pruning import reuse
+from crackkit.store.snapshots import Entry, Recipe, Snapshot
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from crackkit.condition.settings import ScoringSettings
+    from crackkit.survey.network import Network
+
+LIBRARIES = ("crackkit", "numpy", "onnxruntime", "opencv-python-headless", "simplejpeg", "torch")
+
+
+class Choices(TypedDict, total=False):
+    """Whatever is left out, or None, stays as the store has it."""
+
+    model: str | Path | None
+    scoring: "ScoringSettings | str | Path | None"
+    network: str | Path | None
+    sections: str | Path | None
+    observations: str | Path | None
+
+
+class Scoring(NamedTuple):
+    settings: "ScoringSettings"
+    network: "Network | None"
+    observations: "pd.DataFrame | None"
+
+
+@dataclass(frozen=True)
+class Amendment:
+    """A caller's choices, read and checked: the fields of a recipe that they set, and the files that those name."""
+
+    fields: dict[str, Any]
+    defaults: dict[str, Any]  # for a new store
+    files: dict[str, bytes]
+
+    def applied_to(self, recipe: Recipe | None) -> Recipe:
+        return replace(recipe, **self.fields) if recipe else Recipe(**self.defaults | self.fields)
+
+    def inherited_from(self, recipe: Recipe | None, store: Path) -> Recipe:
+        """The first ingest sets the recipe. Later ones may repeat it, but a network is never on two models."""
+        if recipe is None:
+            return self.applied_to(None)
+        for name, value in self.fields.items():
+            if name != "model" and getattr(recipe, name) != value:
+                option = name.partition("_")[0]
+                raise CrackkitError(
+                    f"{store} was made with another --{option}, and all its surveys must share one. Leave the option "
+                    f"out, or change them all with crackkit reprocess --{option}."
+                )
+        return recipe
+
+    def keep_files(self, store: Path) -> None:
+        for name, content in self.files.items():
+            if not reuse(store, store / "inputs" / name):
+                with appearing(store, store / "inputs" / name) as draft:
+                    draft.write_bytes(content)
+
+
+def read_choices(choices: Choices, *, new_store: bool, completing: Snapshot | None = None) -> Amendment:
+    """A new store takes the default of whatever is not chosen. Centre lines and sections are one file in the store,
+    so where only one of them is chosen, the other is taken from `completing`."""
+    if unknown := choices.keys() - Choices.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    fields: dict[str, Any] = {}
+    defaults: dict[str, Any] = {}
+    files: dict[str, bytes] = {}
+    if new_store or choices.get("model"):
+        from crackkit.detect import resolve_model
+
+        name = choices.get("model") or "survey"
+        model = resolve_model(name)
+        target = fields if choices.get("model") else defaults
+        target.update(model=Path(name).name.encode(errors="replace").decode(), model_sha256=model.sha256)
+        files[Recipe("", model.sha256, {}).model_file] = model.path.read_bytes()
+    if new_store or choices.get("scoring"):
+        from crackkit.condition.settings import ScoringSettings, read_settings
+
+        scoring = choices.get("scoring") or ScoringSettings()
+        settings = scoring if isinstance(scoring, ScoringSettings) else read_settings(scoring)
+        (fields if choices.get("scoring") else defaults)["scoring"] = settings.model_dump(mode="json")
+    for kind, content in _tables(choices, completing).items():
+        fields[f"{kind}_file"] = name = f"{kind}-{hashlib.sha256(content).hexdigest()[:16]}.parquet"
+        files[name] = content
+    return Amendment(fields, defaults, files)
+
+
+def load_scoring(store: Path, recipe: Recipe) -> Scoring:
+    import pandas as pd
+    import pyarrow.parquet as pq
+
+    from crackkit.condition.settings import ScoringSettings
+
+    network = observations = None
+    if recipe.network_file:
+        from crackkit.survey.network import Network
+
+        network = Network.from_table(pq.ParquetFile(store / "inputs" / recipe.network_file).read())
+    if recipe.observations_file:
+        observations = pd.read_parquet(store / "inputs" / recipe.observations_file)
+    return Scoring(ScoringSettings.model_validate(recipe.scoring), network, observations)
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {library: version(library) for library in LIBRARIES}
+
+
+def method_of(recipe: Recipe) -> str:
+    return key(recipe.model_sha256, _release())
+
+
+def scoring_of(recipe: Recipe) -> str:
+    return key(recipe.scoring, recipe.network_file, recipe.observations_file, _release())
+
+
+def is_stale(entry: Entry, recipe: Recipe) -> bool:
+    return (entry.method, entry.scoring) != (method_of(recipe), scoring_of(recipe))
+
+
+@cache
+def _release() -> str:
+    return version("crackkit")
+
+
+def _tables(choices: Choices, completing: Snapshot | None) -> dict[str, bytes]:
+    tables = {}
+    if choices.get("network") or choices.get("sections"):
+        import pyarrow.parquet as pq
+
+        from crackkit.survey.network_files import read_network
+
+        network, buffer = read_network(choices.get("network"), choices.get("sections")), io.BytesIO()
+        if completing and (stored := load_scoring(completing.store, completing.recipe).network):
+            kept = {part: getattr(stored, part) for part in ("lines", "sections") if getattr(network, part).empty}
+            network = replace(network, **kept)
+        pq.write_table(network.to_table(), buffer)
+        tables["network"] = buffer.getvalue()
+    if observations := choices.get("observations"):
+        from crackkit.condition.observations import read_observations
+
+        tables["observations"] = read_observations(observations).to_parquet()
+    return tables

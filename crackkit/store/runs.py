@@ -1,0 +1,94 @@
+"""A survey's finished work, each part a folder that is written once and named by all that went into it.
+
+An assembly is the survey placed and its cracks joined: all that scoring needs. A run is an assembly scored.
+"""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any, TypeVar, get_type_hints
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import shapely
+from pydantic import TypeAdapter
+
+from crackkit.store.files import appearing
+from crackkit.store.schemas import SCHEMAS
+
+Value = TypeVar("Value")
+
+
+def assembly_folder(store: Path, assembly_id: str) -> Path:
+    return store / "assemblies" / assembly_id
+
+
+def run_folder(store: Path, run_id: str) -> Path:
+    return store / "runs" / run_id
+
+
+def write_assembly(store: Path, assembly_id: str, assembly: Any) -> None:
+    with appearing(store, assembly_folder(store, assembly_id)) as draft:
+        _write_fields(draft, assembly)
+
+
+def read_assembly(store: Path, assembly_id: str, kind: type[Value]) -> Value:
+    return _read_fields(assembly_folder(store, assembly_id), kind)
+
+
+def read_files(store: Path, assembly_id: str) -> pd.DataFrame:
+    """The image files that an assembly was made from."""
+    return _read_frame(assembly_folder(store, assembly_id) / "files.parquet")
+
+
+def write_run(store: Path, run_id: str, tables: dict[str, pa.Table]) -> None:
+    with appearing(store, run_folder(store, run_id)) as draft:
+        draft.mkdir()
+        for name, schema in SCHEMAS.items():
+            if tables[name].num_rows:
+                table = tables[name].select(schema.names).cast(schema)
+                pq.write_table(table, draft / f"{name}.parquet", compression="zstd")
+
+
+def read_run(store: Path, run_id: str, table: str, columns: list[str] | None = None) -> pa.Table:
+    file = run_folder(store, run_id) / f"{table}.parquet"
+    return pq.ParquetFile(file).read(columns) if file.exists() else SCHEMAS[table].empty_table()
+
+
+def _write_fields(folder: Path, value: Any) -> None:
+    """A dataclass as a folder: data frames as Parquet, dataclasses as folders, and the rest in one JSON file."""
+    folder.mkdir()
+    hints, plain = get_type_hints(type(value)), {}
+    for field in dataclasses.fields(value):
+        part = getattr(value, field.name)
+        if isinstance(part, pd.DataFrame):
+            stored = (
+                part.assign(geometry=shapely.to_wkb(part["geometry"].to_numpy(object))) if "geometry" in part else part
+            )
+            stored.to_parquet(folder / f"{field.name}.parquet", compression="zstd")
+        elif dataclasses.is_dataclass(part):
+            _write_fields(folder / field.name, part)
+        else:
+            plain[field.name] = TypeAdapter(hints[field.name]).dump_python(
+                part, mode="json", fallback=lambda n: n.item()
+            )
+    (folder / "values.json").write_text(json.dumps(plain))
+
+
+def _read_fields(folder: Path, kind: Any) -> Any:
+    hints, plain = get_type_hints(kind), json.loads((folder / "values.json").read_bytes())
+    parts = {}
+    for name in (field.name for field in dataclasses.fields(kind)):
+        if name in plain:
+            parts[name] = TypeAdapter(hints[name]).validate_python(plain[name])
+        elif hints[name] is pd.DataFrame:
+            parts[name] = _read_frame(folder / f"{name}.parquet")
+        else:
+            parts[name] = _read_fields(folder / name, hints[name])
+    return kind(**parts)
+
+
+def _read_frame(file: Path) -> pd.DataFrame:
+    frame = pq.ParquetFile(file).read().to_pandas()
+    return frame.assign(geometry=shapely.from_wkb(frame["geometry"].to_numpy(object))) if "geometry" in frame else frame

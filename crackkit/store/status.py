@@ -1,0 +1,96 @@
+"""What a store holds, and what in it needs attention."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from crackkit.store.failures import Failure, read_failures
+from crackkit.store.recipes import is_stale
+from crackkit.store.snapshots import Recipe, current, pin, read_snapshot, snapshot_names
+
+LISTED = 20
+
+
+class SurveyStatus(NamedTuple):
+    survey_id: str
+    routes: list[str]
+    source: str
+    stale: bool  # not made with the store's model and settings and this release
+    source_found: bool
+
+
+class SnapshotStatus(NamedTuple):
+    name: str
+    created: str
+    action: str
+    model: str
+    surveys: int
+
+
+@dataclass(frozen=True)
+class Status:
+    store: Path
+    snapshot: str | None
+    recipe: Recipe | None
+    surveys: list[SurveyStatus]
+    snapshots: list[SnapshotStatus]
+    failures: list[Failure]
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def text(self, most: int | None = LISTED) -> str:
+        """With at most so many surveys and snapshots. Failures and stale surveys are always listed in full."""
+        lines = [f"Store: {self.store}"]
+        if self.recipe:
+            lines += [
+                f"Current snapshot: {self.snapshot}",
+                f"Model: {self.recipe.model} ({self.recipe.model_sha256[:12]})",
+                f"Network: {self.recipe.network_file or 'none'}",
+                f"Observations: {self.recipe.observations_file or 'none'}",
+            ]
+        surveys = [
+            [s.survey_id, " ".join(s.routes[:3]) + " ..." * (len(s.routes) > 3), _source(s)] for s in self.surveys
+        ]
+        snapshots = [
+            [s.name + " *" * (s.name == self.snapshot), s.created, s.action, s.model, f"{s.surveys:,} surveys"]
+            for s in reversed(self.snapshots)
+        ]
+        lines += _section("Surveys", surveys, most)
+        lines += _section("Snapshots", snapshots, most)
+        lines += _section(
+            "Stale surveys, for crackkit reprocess", [[s.survey_id, _source(s)] for s in self.surveys if s.stale]
+        )
+        lines += _section("Failures", [[f.at, f.action, f.subject, f.cause] for f in self.failures])
+        return "\n".join(lines)
+
+
+def status(store: Path | str) -> Status:
+    """Surveys, snapshots, failures and stale results. It only reads."""
+    store = Path(store)
+    failures = read_failures(store)
+    if failures and current(store) is None:
+        return Status(store, None, None, [], [], failures)
+    latest = pin(store)
+    surveys = [
+        SurveyStatus(name, entry.routes, entry.source, is_stale(entry, latest.recipe), Path(entry.source).is_dir())
+        for name, entry in latest.surveys.items()
+    ]
+    snapshots = []
+    for name in snapshot_names(store):
+        manifest = read_snapshot(latest.path.with_name(name)).manifest
+        model, count = manifest["recipe"]["model"], len(manifest["surveys"])
+        snapshots.append(SnapshotStatus(name, manifest["created"], manifest["action"], model, count))
+    return Status(store, latest.name, latest.recipe, surveys, snapshots, failures)
+
+
+def _source(survey: SurveyStatus) -> str:
+    return survey.source + ("" if survey.source_found else " (not found)")
+
+
+def _section(title: str, rows: list[list[str]], most: int | None = None) -> list[str]:
+    shown = rows[:most]
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in shown]
+    more = [f"  ... and {len(rows) - len(shown):,} more (--all lists them)"] if len(rows) > len(shown) else []
+    return ["", f"{title}: {len(rows):,}", *lines, *more]

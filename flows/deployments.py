@@ -1,0 +1,94 @@
+"""The flows that schedules start: on one machine by `serve`, or on a work pool by infra/prefect.yaml."""
+
+from pathlib import Path
+from typing import Any
+
+import prefect
+from crackkit.flows import nightly as nightly_job
+from crackkit.flows import reprocess as reprocess_job
+from crackkit.flows.server import connected
+from crackkit.flows.tasks import conclude
+from prefect.schedules import Cron
+from prefect.types.entrypoint import EntrypointType
+from tzlocal import get_localzone_name
+
+from crackkit.errors import CrackkitError
+from crackkit.pipeline_jobs import SETTLE_MINUTES
+from crackkit.store.deliveries import survey_folders
+from crackkit.store.files import file_name
+from crackkit.store.pruning import KEEP_DAYS, check_retention
+
+
+@prefect.flow(name="crackkit-nightly", persist_result=False)
+def nightly(
+    inbox: str,
+    store: str,
+    mm_per_px: str | None = None,
+    rig: str | None = None,
+    settle_minutes: float = SETTLE_MINUTES,
+    keep_days: float = KEEP_DAYS,
+    device: str = "auto",
+    workers: int | None = None,
+    ray: str | None = None,
+) -> None:
+    """Take each finished folder of the inbox that is new or changed."""
+    conclude("nightly", nightly_job.nightly(**locals()))
+
+
+@prefect.flow(name="crackkit-reprocess", persist_result=False)
+def reprocess(
+    store: str,
+    model: str | None = None,
+    scoring: str | None = None,
+    network: str | None = None,
+    sections: str | None = None,
+    observations: str | None = None,
+    hours: float | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    ray: str | None = None,
+) -> None:
+    """Bring every survey to the store's model and settings, or to new ones."""
+    conclude("reprocess", reprocess_job.reprocess(**locals()))
+
+
+def serve(
+    inbox: Path | str,
+    store: Path | str,
+    *,
+    nightly_cron: str = "0 2 * * *",
+    reprocess_cron: str = "0 12 * * 6",
+    timezone: str | None = None,
+    port: int = 4200,
+    **options: Any,
+) -> None:
+    """Run both schedules until stopped. `options` are those of the `nightly` flow.
+
+    Without a Prefect server, one is started on loopback at `port`. The time zone is by default this machine's.
+    """
+    survey_folders(Path(inbox))
+    check_retention(options.get("keep_days", KEEP_DAYS))
+    paths = {"inbox": inbox, "store": store, "rig": options.get("rig")}
+    options = {name: value for name, value in options.items() if value is not None}
+    options |= {name: str(Path(path).resolve()) for name, path in paths.items() if path}
+    shared = {name: options[name] for name in ("store", "device", "workers", "ray") if name in options}
+    try:
+        schedules = [Cron(cron, timezone=timezone or get_localzone_name()) for cron in (nightly_cron, reprocess_cron)]
+        deployments = [
+            job.to_deployment(
+                # Two stores may be served from one server.
+                name=file_name(Path(options["store"]).name, options["store"]),
+                schedule=schedule,
+                parameters=parameters,
+                concurrency_limit=1,
+                entrypoint_type=EntrypointType.MODULE_PATH,
+            )
+            for job, schedule, parameters in zip((nightly, reprocess), schedules, (options, shared), strict=True)
+        ]
+    except ValueError as error:
+        cause = " ".join(str(error).split())
+        raise CrackkitError(
+            f"{cause} Give a cron line such as '0 2 * * *', and a zone such as Europe/London."
+        ) from error
+    with connected(port):
+        prefect.serve(*deployments)

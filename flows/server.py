@@ -1,0 +1,103 @@
+"""A Prefect server for whoever has none. It listens on loopback, and ends with the process that started it.
+
+Prefect's own temporary server outlives a parent that is killed, and gives up if the machine is slow to start it.
+"""
+
+import atexit
+import gc
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+
+from crackkit.errors import CrackkitError
+from crackkit.processes import end_with_parent, start_module, stop
+
+START_TIMEOUT_S = 600
+
+
+@contextmanager
+def connected(port: int | None = None) -> Iterator[str]:
+    """Point Prefect at the user's server, else at our own. Given a `port`, ours has the scheduler and the web pages."""
+    from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+
+    if url := get_current_settings().api.url:
+        _check_users_server(url)
+        yield url
+    else:
+        url = _own_server(port)
+        with temporary_settings({PREFECT_API_URL: url}):
+            yield url
+
+
+def _check_users_server(url: str) -> None:
+    from prefect.client.orchestration import get_client
+
+    with get_client(sync_client=True) as client:
+        if error := client.api_healthcheck():
+            raise CrackkitError(
+                f"The Prefect server at {url} does not answer ({error}). Start it, or unset PREFECT_API_URL."
+            )
+
+
+@cache
+def _own_server(port: int | None) -> str:
+    from prefect.settings import get_current_settings
+
+    try:
+        listener = socket.create_server(("127.0.0.1", port or 0))
+    except OSError as error:
+        cure = "Give another --port, or set PREFECT_API_URL to use a server that is running there."
+        raise CrackkitError(f"Cannot listen on port {port}: {error.strerror}. {cure}") from error
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+    environment = {
+        "PREFECT_SERVER_UI_API_URL": url,
+        "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
+        # A lease kept in memory would be forgotten in a crash, and its deployment's one slot held for ever.
+        "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
+        **get_current_settings().to_environment_variables(exclude_unset=True),
+    }
+    with listener:
+        kind = "temporary" if port is None else "full"
+        process = start_module(__name__, listener.fileno(), kind, environment=environment)
+    atexit.register(_shut_down, process)
+    _wait_until_healthy(url)
+    return url
+
+
+def _wait_until_healthy(url: str) -> None:
+    """The socket is already listening, so one request waits for exactly as long as the start takes."""
+    import crackkit.flows.tasks  # noqa: F401  The time that this takes is free now.
+    import httpx
+
+    try:
+        httpx.get(f"{url}/health", timeout=START_TIMEOUT_S, trust_env=False).raise_for_status()
+    except httpx.HTTPError as error:
+        cure = "Check that PREFECT_HOME (by default ~/.prefect) can be written, or set PREFECT_API_URL."
+        raise CrackkitError(f"A local Prefect server could not be started ({error}). {cure}") from error
+
+
+def _shut_down(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()  # it still has the last tasks' states to write
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(5)
+    stop(process)
+
+
+def _serve(descriptor: str, kind: str) -> None:
+    end_with_parent()
+    gc.disable()  # what the imports make is never freed, so collecting meanwhile only costs time
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    app = create_app(ephemeral=kind == "temporary", final=True)
+    gc.freeze()
+    gc.enable()
+    config = uvicorn.Config(app, log_level="error", lifespan="on")
+    uvicorn.Server(config).run([socket.socket(fileno=int(descriptor))])
+
+
+if __name__ == "__main__":
+    _serve(*sys.argv[1:])

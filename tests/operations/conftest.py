@@ -1,0 +1,201 @@
+import importlib
+import os
+import socket
+import subprocess
+import sys
+import time
+import zlib
+from functools import cache
+from pathlib import Path
+
+import httpx
+import numpy as np
+import pandas as pd
+import pytest
+import simplejpeg
+from crackkit.flows import NO_TELEMETRY
+
+from crackkit import pipeline_jobs, pipeline_pool, pipeline_reprocess
+from crackkit.detect.architecture import Architecture, Decision
+from crackkit.detect.model_file import Model, write_model
+from crackkit.pipeline import process_frame
+from crackkit.pipeline_runner import Runner
+from crackkit.scale import Scale
+from crackkit.store.snapshots import pin
+from crackkit.synthetic import asphalt, photograph
+
+HERE = Path(__file__).parent
+
+
+@cache
+def jpeg(road, number):
+    """A square metre at 4 mm a pixel, with a black bar 0.6 m long and a grey one 0.4 m long."""
+    rng = np.random.default_rng([zlib.crc32(road.encode()), number])
+    grey = asphalt(rng, (250, 250), Scale(4, 4))
+    top, left = rng.integers(20, 90, 2)
+    grey[top : top + 4, left : left + 150] = 10
+    grey[top + 100 : top + 104, left : left + 100] = 55
+    return simplejpeg.encode_jpeg(photograph(grey, rng)[..., None], 90, "GRAY")
+
+
+@pytest.fixture
+def inbox(tmp_path):
+    (tmp_path / "inbox").mkdir()
+    return tmp_path / "inbox"
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "store"
+
+
+@pytest.fixture
+def deliver(inbox):
+    """Write these frames of a road into a folder, which by default has the road's name."""
+
+    def write(road, frames=range(4), folder=None, done=True):
+        folder = folder or inbox / road
+        folder.mkdir(parents=True, exist_ok=True)
+        for number in frames:
+            (folder / f"{number}.jpg").write_bytes(jpeg(road, number))
+        if not (folder / "survey.toml").exists():
+            (folder / "survey.toml").write_text(f'route = "{road}"\n[camera]\nmm_per_px = 4\nspacing_m = 1\n')
+        if done:
+            (folder / "DONE").touch()
+        return folder
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def models(tmp_path_factory):
+    """For the stand-in detector: `dull` finds 0.6 m of crack in a frame, and `keen` 1 m."""
+    folder = tmp_path_factory.mktemp("models")
+    for name, threshold in {"dull": 0.35, "keen": 0.7}.items():
+        write_model(Model(Architecture(), Decision(threshold), {}), folder / f"{name}.safetensors")
+    return {path.stem: path for path in folder.iterdir()}
+
+
+@pytest.fixture
+def faults(tmp_path, monkeypatch):
+    """Makes workers the stand-in, and is the folder that steers them."""
+    folder = tmp_path / "faults"
+    folder.mkdir()
+    monkeypatch.syspath_prepend(HERE)
+    monkeypatch.setenv("FAULTS", str(folder))
+    monkeypatch.setattr(pipeline_pool, "WORKER_MODULE", "stand_in")
+    monkeypatch.setattr(pipeline_pool, "READ_RETRY_DELAYS_S", (0, 0))
+    return folder
+
+
+@pytest.fixture
+def jobs(inbox, store, models, faults):
+    """The three jobs on one store, with the stand-in detector in this process. `measured` lists the frames done."""
+    threshold = importlib.import_module("stand_in").Threshold
+
+    class Pool(pipeline_pool.Pool):
+        def start(self, workers):
+            pass
+
+        def _ask(self, request, path):
+            folder, rig, frame = request
+            jobs.before_frame(path)
+            jobs.measured.append(path)
+            return process_frame(folder, frame["image"], rig, frame["camera"], threshold(self.model))
+
+    class InProcess(Runner):
+        def pool(self, model):
+            self.close()
+            self._pool = Pool(model, ["cpu"])
+            return self._pool
+
+    class Jobs:
+        def __init__(self):
+            self.measured, self.before_frame = [], lambda path: None
+
+        def ingest(self, folder, into=store, **options):
+            return pipeline_jobs.ingest(folder, into, **self._defaults(into) | options)
+
+        def nightly(self, into=store, **options):
+            return pipeline_jobs.nightly(inbox, into, **self._defaults(into) | options)
+
+        def reprocess(self, into=store, **options):
+            return pipeline_reprocess.reprocess(into, runner=InProcess(chunk_frames=2), **options)
+
+        def _defaults(self, into):
+            return {
+                "runner": InProcess(chunk_frames=2),
+                "model": None if (into / "current").exists() else models["dull"],
+            }
+
+    jobs = Jobs()
+    return jobs
+
+
+@pytest.fixture
+def table(store):
+    """A table as a casual reader gets it."""
+    return lambda name, of=store: pd.read_parquet(of / "current" / name)
+
+
+@pytest.fixture
+def results():
+    """All of a store's rows that depend on the road alone, to be compared with ==."""
+
+    def read(store):
+        snapshot = pin(store)
+        tables = {name: pd.read_parquet(snapshot.table(name)) for name in snapshot.tables if name != "runs"}
+        return {name: sorted(map(repr, rows.itertuples(index=False))) for name, rows in tables.items()}
+
+    return read
+
+
+@pytest.fixture
+def wait_for():
+    def wait(condition, seconds=240):
+        deadline = time.monotonic() + seconds
+        while not (value := condition()):
+            assert time.monotonic() < deadline, "gave up waiting"
+            time.sleep(0.05)
+        return value
+
+    return wait
+
+
+@pytest.fixture(scope="session")
+def prefect_env(tmp_path_factory):
+    """For processes that must not find the user's Prefect server or history."""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "CRACKKIT_"))}
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return clean | NO_TELEMETRY | {"PREFECT_HOME": str(tmp_path_factory.mktemp("prefect")), "PATH": path}
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    def find():
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            return listener.getsockname()[1]
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def server(prefect_env, free_port):
+    """A real Prefect server on loopback, as a client of its API."""
+    port = free_port()
+    command = ["prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port), "--no-ui"]
+    with (
+        subprocess.Popen(command, env=prefect_env, stdout=subprocess.DEVNULL) as process,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}/api", timeout=120, trust_env=False) as client,
+    ):
+        try:
+            while True:
+                assert process.poll() is None
+                try:
+                    client.get("health").raise_for_status()
+                    break
+                except httpx.TransportError:
+                    time.sleep(0.2)
+            yield client
+        finally:
+            process.kill()
