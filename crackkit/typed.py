@@ -152,7 +152,7 @@ def read_table(
     for line, row in _rows(path, text, separator):
         if line <= header_line or row == header or (row[0].startswith("#") and not any(row[1:])):
             continue
-        if any(row[len(header) :]):
+        if any(row[width:]):
             raise CrackkitError(
                 f"{path}, line {line}: {len(row)} cells under {width} headings. "
                 f"Put quotes round any value that holds {separator!r}."
@@ -164,11 +164,11 @@ def read_table(
 
 def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    line = 1
+    line, unpaired = 1, text.count('"') % 2
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if any(cell.count("\n") > 1 and separator in cell for cell in cells):
+            if any(cell.count("\n") + unpaired > 1 and separator in cell for cell in cells):
                 raise csv.Error("a quote swallows the rows below")
             if any(cells):
                 yield line, cells

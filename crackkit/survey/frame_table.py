@@ -1,8 +1,6 @@
 """frames.csv: the vehicle's own list of where and when each picture was taken."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -14,7 +12,7 @@ from crackkit.survey.settings import UNITS, PositionSettings
 from crackkit.survey.streams import fold
 from crackkit.typed import Table, heading_key, read_table
 
-_DISTANCES = ("chainage", "station", "distance", "odometer", "dmi")
+_DISTANCES = ("chainage", "station", "distance", "dist", "odometer", "dmi")
 _UNIT_OF = {
     heading_key(word + spelling): unit
     for word in _DISTANCES
@@ -29,6 +27,14 @@ HEADINGS = {
     "time": ["timestamp", "datetime", "time_utc", "utc", "gps_time"],
     "date": [],
 }
+
+# Loggers write a picture's path from here or from their own disk, its name, its stem or just its number.
+SPELLINGS = (
+    r"^(?:\./)?(.+)",
+    *(rf"((?:[^/]+/){{{folders}}}[^/]+)$" for folders in (3, 2, 1, 0)),
+    r"([^/]+?)(?:\.(?:jpe?g|png|tiff?|jp2|j2k|jpx|bmp))?$",
+    r"^(?:(?=.*\.[a-z]\w+$).*\D)?0*(\d+)(?:\D*\.[a-z]\w+)?$",
+)
 
 
 def read_frame_table(
@@ -98,25 +104,12 @@ def _times(table: Table, settings: PositionSettings, day: date | None) -> pd.Dat
 
 
 def _match(names: pd.Series, images: pd.Series) -> pd.Series:
-    """The index of the picture that each name stands for. Loggers write full paths, bare names, stems or numbers."""
-    found = pd.Series(names.map(dict(zip(images, images.index, strict=True))), dtype=float)
-    ways: Iterable[Callable[[str], str]] = (
-        lambda path: path,
-        *(lambda path, depth=depth: "/".join(path.split("/")[-depth:]) for depth in (3, 2, 1)),  # type: ignore[misc]
-        lambda path: re.sub(r"^.*/|\.(?:jpe?g|png|tiff?|jp2|j2k|jpx|bmp)$", "", path),
-    )
-    for way in ways:
-        if found.isna().any():
-            left = names[found.isna()].map(lambda name: way(fold(name)))  # noqa: B023
-            found = found.fillna(_look_up(left, [way(fold(image)) for image in images], images.index, found))
-    if found.isna().all():
-        last_numbers = images.str.extract(r"0*(\d+)\D*\.\w+$")[0]
-        found = _look_up(names.str.replace(r"^0+(\d)", r"\1", regex=True), list(last_numbers), images.index, found)
+    """The index of the picture that each name stands for, by the fullest spelling that fits any."""
+    folded_names, folded_images = names.map(fold), images.map(fold)
+    found = names.map(pd.Series(images.index, images))
+    for spelling in SPELLINGS:
+        keys = folded_images.str.extract(spelling)[0].dropna().drop_duplicates(keep=False)
+        found = found.fillna(folded_names.str.extract(spelling)[0].map(pd.Series(keys.index, keys)))
+        if found.notna().any():
+            break
     return found
-
-
-def _look_up(names: pd.Series, keys: list[str], index: pd.Index, found: pd.Series) -> pd.Series:
-    """Only a key that one picture alone has, and that no row has taken, can name it."""
-    counts, taken = Counter(keys), set(found.dropna())
-    free = {key: frame for key, frame in zip(keys, index, strict=True) if counts[key] == 1 and frame not in taken}
-    return names.map(free).astype(float)

@@ -49,12 +49,16 @@ def smooth(points: np.ndarray, clock: np.ndarray) -> np.ndarray:
     ticks = np.diff(clock) / np.median(np.diff(clock))
     before, after = ticks[:-1], ticks[1:]
     off_line = points[1:-1] - (points[:-2] * after + points[2:] * before) / (before + after)
-    noise = min(float(np.median(abs(off_line))) / 1.44, WORST_NOISE_M)  # 1.44 for Gaussian noise on three points
-    span = min(10, len(points) - 1)
-    step = max(float(np.percentile(abs(points[span:] - points[:-span]), 75)) / span, noise / 10, 1e-3)
-    stiffness = (18 * (noise / step) ** 2) ** (4 / 3)  # leaves 7 % of noise in the velocity, 0.3 % in the length
+    # The lower third of the scatter is about one sigma, and is not swayed by corners and leaps.
+    scatter = abs(off_line[off_line != 0])
+    noise = min(float(np.percentile(scatter, 30)), WORST_NOISE_M) if scatter.size else 0.0
+    near = np.clip(np.arange(1, len(points) - 1) + np.array([[-10], [10]]), 0, len(points) - 1)
+    step = (abs(points[near] - points[1:-1]) / abs(near - np.arange(1, len(points) - 1))).max(axis=0)
+    # Leaves 7 % of noise in the velocity, which is 0.3 % in the length.
+    stiffness = (18 * (noise / np.maximum(step, noise / 10 + 1e-6)) ** 2) ** (4 / 3)
     # The path is not tied together where recording paused and the vehicle went on.
-    joined = abs(np.diff(points)) < 5 * (step * ticks + 2 * noise)
+    pace = abs(np.diff(points)) / ticks
+    joined = pace < 5 * (median_filter(pace, 5, mode="mirror") + noise)
     weight = np.sqrt(stiffness * 2 / (before + after)) * joined[:-1] * joined[1:]
     diagonals = [weight / before, -weight / before - weight / after, weight / after]
     bend = sparse.diags_array(diagonals, offsets=[0, 1, 2], shape=(len(points) - 2, len(points)))

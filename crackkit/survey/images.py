@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image
+from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
 
 from crackkit.errors import CrackkitError
 
@@ -79,6 +80,10 @@ def read_grey(path: Path | str, grey_range: tuple[float, float] | None = None) -
                 raise Image.DecompressionBombError
             if header.format in ("JPEG", "MPO"):
                 grey = _upright(_decode_jpeg(data), header.getexif().get(ExifTags.Base.Orientation))
+            elif isinstance(header, TiffImageFile) and set(header.tag_v2.get(BITSPERSAMPLE, ())) == {8}:
+                grey = np.array(header.convert("L"))  # OpenCV paints over a broken strip of these
+            elif header.format == "JPEG2000" and data.find(bytes(1024), data.find(b"\xff\x90\x00\x0a")) > 0:
+                raise ValueError("a stretch of it is zeroed")  # which decodes without complaint, to mush
             else:
                 grey = _decode_other(data)
     except Image.DecompressionBombError:

@@ -57,6 +57,7 @@ def place_frames(plan: SurveyPlan, read: pd.DataFrame) -> Placement:
 
     frames["centre_m"], lane_width_m = _across(plan.rig, frames)
     frames["left_m"] = frames.centre_m - frames.width_m / 2
+    _drop_stuck(frames, notes)
     views = in_view(frames[frames.status == "ok"])
     repeats = adds_nothing(views, frames.camera)
     frames.loc[repeats, ["status", "reason"]] = "duplicate", "adds no new ground"
@@ -66,6 +67,19 @@ def place_frames(plan: SurveyPlan, read: pd.DataFrame) -> Placement:
     track.insert(1, "chainage_m", start_chainage + sense * track.along_m)
     reliable = not any(camera.forward for camera in plan.rig.cameras.values())
     return Placement(frames[FRAME_COLUMNS], seen, track, lane_width_m, reliable, notes, chainage_known)
+
+
+def _drop_stuck(frames: pd.DataFrame, notes: list[str]) -> None:
+    """A recorder that falls behind saves its last picture again, under a position that it does not show."""
+    good = frames[(frames.status == "ok") & frames.signature.notna() & (frames.signature != b"")]
+    before = good.groupby("camera")[["signature", "along_m"]].shift()
+    stuck = good.index[(good.signature == before.signature) & (good.along_m != before.along_m)]
+    if len(stuck) > len(good) / 4:
+        notes.append(
+            f"{len(stuck)} frames are copies of the one before. So many are taken to be meant, and are counted."
+        )
+    else:
+        frames.loc[stuck, ["status", "reason"]] = "duplicate", "a copy of the picture before"
 
 
 def _across(rig: Rig, frames: pd.DataFrame) -> tuple[pd.Series, float]:

@@ -41,7 +41,7 @@ class Camera(Settings):
     @field_validator("mm_per_px", mode="before")
     @classmethod
     def _scale(cls, value: Any) -> Scale | None:
-        if isinstance(value, str) and "," in value:
+        if isinstance(value, bool) or (isinstance(value, str) and "," in value):
             raise ValueError("write one number with a decimal point, such as 2.3, or a pair, such as [1.0, 4.0]")
         try:
             return None if value is None else Scale.of(value)

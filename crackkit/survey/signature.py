@@ -1,4 +1,4 @@
-"""What placing a frame needs to know of its picture, in 2 KB: which parts show road, and the grain of that road.
+"""What placing a frame needs to know of its picture, in 1 KB: which parts show road, and the grain of that road.
 
 The grain is one bit a cell, on 64 columns so that a row is one word: whether the cell is lighter than those just ahead
 and behind. Lane markings, joints, tining and shading run along whole columns or rows, and are taken out, so only
@@ -13,12 +13,13 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-COLUMNS, ROWS = 64, 256
+COLUMNS, ROWS = 64, 128
 SIDEWAYS = (0, -1, 1, -2, 2)  # columns that the vehicle may wander between frames
-FEWEST_ROWS = 8
+SKEWS = (0, -1, 1, -2, 2)  # rows by which it may turn, at the picture's edge: about a degree
+FEWEST_ROWS = 4
 # Agreement runs from 0 (chance) to 1. Dirt on the lens or a caption agrees with itself, but stays below a repeat.
-REPEAT, OVERLAP = 0.55, 0.3
-EVIDENCE = 14.0  # agreement x root of the bits compared; unrelated real frames reach 9
+REPEAT, OVERLAP = 0.5, 0.22
+EVIDENCE = 11.0  # agreement x root of the bits compared; unrelated real frames reach 8
 WHOLE = np.array([[0, 0, 1, 1]], np.float32)
 
 
@@ -61,9 +62,9 @@ def grain_of(grey: np.ndarray) -> np.ndarray:
     )
     size = (COLUMNS, min(ROWS, height // 2))
     cells = np.log(cv2.resize(narrow.reshape(height, -1) / step, size, interpolation=cv2.INTER_AREA) + 8)
-    cells = cv2.GaussianBlur(cells, (3, 3), 0.6)
+    cells = cv2.GaussianBlur(cells, (5, 3), 0.9, sigmaY=0.6)
     grain = cells - cv2.GaussianBlur(cells, (1, 7), 1.5)
-    grain -= cv2.GaussianBlur(grain, (9, 1), 2.0)
+    grain -= cv2.GaussianBlur(grain, (17, 1), 4.0)
     # Blank cells would agree in any two pictures. They get bits that agree only in copies of one picture.
     chance = np.random.default_rng(zlib.crc32(cells.tobytes())).random(grain.shape, np.float32) > 0.5
     return np.packbits(np.where(abs(grain) < 2e-5, chance, grain > 0), axis=1).view(">u8").ravel().astype(np.uint64)
@@ -76,34 +77,45 @@ def advance(before: np.ndarray, after: np.ndarray) -> float:
         return np.nan
     if np.array_equal(before, after):
         return 0.0
-    # Every shift is tried on a quarter of the rows; the most promising is then checked on all of them.
-    shared, counts = _shared_rows(rows)
-    windows = sliding_window_view(np.concatenate([np.zeros_like(after), after, np.zeros_like(after)]), rows)[:, ::4]
-    probes = np.stack([_sideways(before[::4], columns) for columns in SIDEWAYS])
-    differing = (np.bitwise_count(windows ^ probes[:, None]) * shared).sum(axis=2, dtype=np.uint16)
+    # Every shift is tried on some of the rows; the most promising is then checked on all of them.
+    probes, shared, counts = _shared_rows(rows)
+    windows = sliding_window_view(np.concatenate([np.zeros_like(after), after, np.zeros_like(after)]), 2 * rows + 1)[
+        probes
+    ]
+    poses = _poses(before)
+    differing = (np.bitwise_count(windows ^ poses[:, probes, None]) * shared).sum(axis=1, dtype=np.uint16)
     evidence = (counts * COLUMNS - 2.0 * differing) / np.sqrt(np.maximum(counts, 1))
-    if _agreement(before, after, 0) < REPEAT:
-        evidence[0, rows] = 0
-    side, place = np.unravel_index(evidence.argmax(), evidence.shape)
+    standing = evidence[:, rows - 1 : rows + 2]
+    if standing.max() < REPEAT * COLUMNS * np.sqrt(counts[rows]):
+        standing[:] = 0
+    pose, place = np.unravel_index(evidence.argmax(), evidence.shape)
     shift = int(place) - rows
     if rows - abs(shift) < FEWEST_ROWS:
         return np.nan
-    short, best, long = (_agreement(_sideways(before, SIDEWAYS[side]), after, shift + off) for off in (-1, 0, 1))
-    if best < (REPEAT if abs(shift) <= 2 else OVERLAP) or best * np.sqrt((rows - abs(shift)) * COLUMNS) < EVIDENCE:
+    short, best, long = (_agreement(poses[pose], after, shift + off) for off in (-1, 0, 1))
+    # A shift that falls between two rows splits its agreement between them.
+    evident = (best + max(short, long, 0) / 2) * np.sqrt((rows - abs(shift)) * COLUMNS) >= EVIDENCE
+    if not evident or best < (REPEAT if abs(shift) <= 1 else OVERLAP):
         return np.nan
     # The peak of agreement between bits is a tent, not a parabola.
     between = np.clip((long - short) / (2 * max(best - min(short, long), 1e-6)), -1, 1)
-    return float(shift + between) / rows if shift else 0.0
+    return float(shift + between) / rows if abs(shift + between) > 0.5 else 0.0
 
 
 @cache
-def _shared_rows(rows: int) -> tuple[np.ndarray, np.ndarray]:
-    shared = sliding_window_view(np.repeat(np.array([0, 1, 0], np.uint8), rows), rows)[:, ::4].copy()
-    return shared, shared.sum(axis=1, dtype=np.int64)
+def _shared_rows(rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows to try, which have a partner at each shift, and how many do. A slight overlap needs all its rows."""
+    probes = np.unique(np.r_[0:rows:6, :8, rows - 8 : rows])
+    shared = sliding_window_view(np.repeat(np.array([0, 1, 0], np.uint8), rows), 2 * rows + 1)[probes]
+    return probes, shared, shared.sum(axis=0, dtype=np.int64)
 
 
-def _sideways(grain: np.ndarray, columns: int) -> np.ndarray:
-    return grain << np.uint64(columns) if columns >= 0 else grain >> np.uint64(-columns)
+def _poses(grain: np.ndarray) -> np.ndarray:
+    """The grain under each small turn and sidestep, unmoved first."""
+    eighths = grain.view(np.uint8).reshape(-1, 8)
+    rows = np.arange(len(grain))[:, None] + np.outer(SKEWS, np.linspace(-1, 1, 8)).round().astype(int)[:, None]
+    turned = np.ascontiguousarray(eighths[rows % len(grain), np.arange(8)]).view(np.uint64)[..., 0]
+    return np.concatenate([turned << np.uint64(by) if by >= 0 else turned >> np.uint64(-by) for by in SIDEWAYS])
 
 
 def _agreement(before: np.ndarray, after: np.ndarray, shift: int) -> float:

@@ -32,8 +32,9 @@ def assign_cameras(
     folded = [fold(image) for image in images]
     cameras: dict[str, str] = {}
     for camera, pattern in patterns.items():
-        wanted = fold(pattern or "*").removeprefix("./").replace("**/", "*")
-        matches = re.compile("(?:.*/)?" + fnmatch.translate(wanted)).match
+        wanted = fold(pattern or "*").replace("**/", "*")
+        below = "" if wanted.startswith("./") else "(?:.*/)?"
+        matches = re.compile(below + fnmatch.translate(wanted.removeprefix("./"))).match
         taken = [image for image, name in zip(images, folded, strict=True) if matches(name)]
         if not taken:
             raise CrackkitError(f'{folder}: no picture matches pattern = "{pattern}". Names are like {images[0]}.')
