@@ -1,7 +1,5 @@
 """Cracks, units and sections on the road's measure and on the map."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 import shapely
@@ -17,39 +15,41 @@ _DRAWN_EVERY_M = 10.0
 
 def road_lines(roads: list[Road], network: Network, track: pd.DataFrame) -> np.ndarray:
     """Rows of place on the axis, longitude and latitude: the centre lines where there are any, else the track."""
-    along, longitude, latitude = track[["along_m", "longitude", "latitude"]].to_numpy(float).T
-    lines = []
+    fixes, lines = track[["along_m", "longitude", "latitude"]].to_numpy(float), []
     for road in roads:
         centre = network.centre_line(road.route, road.sign)
-        if road.passes[0].on_network and len(centre.line):
-            inside = (centre.measure_m > road.spans[0, 0] - 0.01) & (centre.measure_m < road.spans[-1, 1] + 0.01)
-            lines.append(np.column_stack([centre.measure_m + road.offset, centre.lonlat])[inside])
-            continue
-        ends = np.sort([one.measure_m[[0, -1]] for one in road.passes])
-        measure = np.unique(np.concatenate([np.append(np.arange(*pair, _DRAWN_EVERY_M), pair[1]) for pair in ends]))
-        at = np.empty(len(measure))
-        for one, (low, high) in zip(road.passes[::-1], ends[::-1], strict=True):
-            inside = (measure >= low) & (measure <= high)
-            at[inside] = np.interp(measure[inside], one.measure_m[:: one.sign], one.along_m[:: one.sign])
-        lines.append(
-            np.column_stack([measure + road.offset, np.interp(at, along, longitude), np.interp(at, along, latitude)])
+        drawn = road.passes[0].on_network and len(centre.line)
+        line = np.column_stack([centre.measure_m, centre.lonlat]) if drawn else _track_by_measure(road, fixes)
+        line[:, 0] += road.offset
+        # Each end is held for a rounding error. Past that the place is unknown, not on the way to the next road.
+        before, after = (
+            line[end] + [[0.05 * way, 0, 0], [0.1 * way, np.nan, np.nan]] for end, way in ((0, -1), (-1, 1))
         )
-    return np.vstack(lines)
+        lines += [before[::-1], line, after]
+    return np.asfortranarray(np.vstack(lines))
 
 
-def lines_between(lines: np.ndarray, starts: Iterable[float], ends: Iterable[float]) -> np.ndarray:
+def _track_by_measure(road: Road, fixes: np.ndarray) -> np.ndarray:
+    ends = np.sort([one.measure_m[[0, -1]] for one in road.passes])
+    measure = np.unique(np.concatenate([ends[:, 1], *(np.arange(low, high, _DRAWN_EVERY_M) for low, high in ends)]))
+    along = np.empty(len(measure))
+    for one, (low, high) in zip(road.passes, ends, strict=True):
+        inside = (measure >= low) & (measure <= high)
+        along[inside] = np.interp(measure[inside], one.measure_m[:: one.sign], one.along_m[:: one.sign])
+    return np.column_stack([measure, _positions(along, fixes)])
+
+
+def _positions(at: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Interpolate rows of distance, longitude and latitude."""
+    return np.column_stack([np.interp(at, rows[:, 0], rows[:, axis]) for axis in (1, 2)])
+
+
+def lines_between(lines: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """WKB of the road between pairs of places on the axis; null where its position is unknown."""
-    place = np.ascontiguousarray(lines[:, 0])
+    first, last = np.searchsorted(lines[:, 0], starts + 0.1), np.searchsorted(lines[:, 0], ends - 0.1)
     shapes = []
-    for start, end in zip(starts, ends, strict=True):
-        first, last = np.searchsorted(place, (start - 0.01, end + 0.01))
-        # Roads lie a metre apart on the axis; never draw a line from one to the next.
-        near = lines[max(first - 1, 0) : last + 1]
-        at = np.unique(np.concatenate([[start], place[first:last].clip(start, end), [end]]).round(2))
-        at[[0, -1]] += 0.01, -0.01
-        points = np.column_stack(
-            [np.interp(at, near[:, 0], near[:, axis], left=np.nan, right=np.nan) for axis in (1, 2)]
-        )
+    for start, low, high, end in zip(_positions(starts, lines), first, last, _positions(ends, lines), strict=True):
+        points = np.vstack([start, lines[low:high, 1:], end])
         points = points[~np.isnan(points[:, 0])]
         shapes.append(shapely.linestrings(points) if len(points) > 1 else None)
     return shapely.to_wkb(np.array(shapes, object))
@@ -57,16 +57,11 @@ def lines_between(lines: np.ndarray, starts: Iterable[float], ends: Iterable[flo
 
 def on_the_map(shapes: np.ndarray, ground: Ground, track: pd.DataFrame, lines: np.ndarray) -> np.ndarray:
     """WKB in WGS 84 of shapes in drive coordinates: beside the GPS track, or else the centre line, or else null."""
-    along = np.arange(
-        track["along_m"].iloc[0] - _COURSE_STEP_M, track["along_m"].iloc[-1] + 2 * _COURSE_STEP_M, _COURSE_STEP_M
-    )
-    driven = along.clip(*track["along_m"].iloc[[0, -1]])
-    course = np.column_stack(
-        [np.interp(driven, track["along_m"], track[name].to_numpy(float)) for name in ("longitude", "latitude")]
-    )
-    if (unknown := np.isnan(course[:, 0])).any():
-        place = ground.place_at(driven[unknown])
-        course[unknown] = np.column_stack([np.interp(place, lines[:, 0], lines[:, axis]) for axis in (1, 2)])
+    fixes = track[["along_m", "longitude", "latitude"]].to_numpy(float)
+    along = np.linspace(fixes[0, 0], fixes[-1, 0], int(np.ptp(fixes[:, 0]) / _COURSE_STEP_M) + 2)
+    course = _positions(along, fixes)
+    unknown = np.isnan(course[:, 0])
+    course[unknown] = _positions(ground.place_at(along[unknown]), lines)
     placed = ~np.isnan(course[:, 0])
     if not placed.any():
         return np.full(len(shapes), None)
@@ -79,7 +74,7 @@ def on_the_map(shapes: np.ndarray, ground: Ground, track: pd.DataFrame, lines: n
     def to_lonlat(points: np.ndarray) -> np.ndarray:
         x, y = np.ascontiguousarray(points.T)
         return np.column_stack(
-            [np.interp(x, driven, course[:, axis]) + y * np.interp(x, driven, rightward[:, axis]) for axis in (0, 1)]
+            [np.interp(x, along, course[:, axis]) + y * np.interp(x, along, rightward[:, axis]) for axis in (0, 1)]
         )
 
     bounds = shapely.bounds(shapes)

@@ -65,25 +65,25 @@ def hpms_table(
     pieces = found.pieces
     fatigue = np.isin(KINDS, settings.hpms_kinds)[pieces["kind"]]
     along, across, extent = (pieces[name].to_numpy()[fatigue] for name in ("along_m", "across_m", "along_extent_m"))
-    stretches, cell, half_lane = ground.stretches, ground.cells_of(cells), ground.lane_width_m / 2
-    cracked_m, cracked_m2 = np.zeros(len(cells)), np.zeros(len(cells))
-    for left, right in np.clip(zone_edges(settings, settings.hpms_wheel_path_m), -half_lane, half_lane).reshape(2, 2):
+    stretches, cell, cracked_m = ground.stretches, ground.cells_of(cells), np.zeros(len(cells))
+    wheel_paths = zone_edges(settings, settings.hpms_wheel_path_m).reshape(2, 2)
+    for left, right in wheel_paths:
         inside = (across >= left) & (across <= right)
         # Cracks side by side affect their length of wheel path once.
         ranges = merge_ranges(along[inside, None] + extent[inside, None] * [-0.5, 0.5], 0.05)
         if len(ranges):
             so_far = np.concatenate([[0], np.repeat(np.cumsum(ranges[:, 1] - ranges[:, 0]), 2)[:-1]])
             start, end = (np.interp(stretches[edge], ranges.ravel(), so_far) for edge in ("along_from_m", "along_to_m"))
-            length = np.bincount(cell, (end - start) * stretches["counted"], len(cells))
-            cracked_m += length
-            cracked_m2 += length * (right - left)
+            cracked_m += np.bincount(cell, (end - start) * stretches["counted"], len(cells))
 
     surfaces = units["surface"].iloc[ground.cells_of(units)].groupby(cell)
     surface = surfaces.first().where(surfaces.nunique() == 1)
     seen_m2, coverage = ground.seen_in(cells)
     reason = reason_unscored(coverage, surface, settings)
+    if ground.lane_width_m < 0.95 * np.ptp(wheel_paths):
+        reason = reason.fillna(f"a lane of {ground.lane_width_m:.2f} m does not hold both wheel paths")
     # 23 CFR 490: round to a whole percent first, then rate.
-    percent = np.floor(100 * cracked_m2 / np.where(reason.isna(), seen_m2, np.nan) + 0.5)
+    percent = np.floor(100 * cracked_m * settings.hpms_wheel_path_m / np.where(reason.isna(), seen_m2, np.nan) + 0.5)
     fair, poor = settings.hpms_limits_pct
     return cells.assign(
         surface=surface,

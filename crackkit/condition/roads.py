@@ -8,11 +8,11 @@ import pandas as pd
 
 from crackkit.survey.matching import Pass
 from crackkit.survey.network import SNAP_M, Network, merge_ranges
-from crackkit.survey.network_columns import DIRECTIONS
 
 # ASTM D6433: an asphalt sample unit is 225 +/- 90 m2.
 SMALLEST_UNIT_M2, LARGEST_UNIT_M2 = 135.0, 315.0
 _USUAL_UNIT_M = 60.0
+DIRECTIONS = {1: "increasing", -1: "decreasing"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ def cut_roads(roads: list[Road], lengths_m: tuple[float, float, float], *, at_se
         spans = road.spans if at_sections else merge_ranges(road.spans)
         for span in np.flatnonzero((spans[:, 1] > driven.min()) & (spans[:, 0] < driven.max())):
             keys.append((number, road.section_rows[span] if at_sections else -1, road.offset, *spans[span]))
-            edges.append(cut(*spans[span], *lengths_m))
+            edges.append(cut(spans[span, 0], spans[span, 1], *lengths_m))
     spans_table = pd.DataFrame(keys, columns=["road", "section_row", "offset", "span_from_m", "span_to_m"])
     cells = spans_table.loc[spans_table.index.repeat([len(some) - 1 for some in edges])].reset_index(names="span")
     from_m, to_m = np.concatenate([some[:-1] for some in edges]), np.concatenate([some[1:] for some in edges])

@@ -13,12 +13,19 @@ from crackkit.condition.geometry import lines_between, on_the_map, road_lines
 from crackkit.condition.ground import Ground, join_runs, lay_ground
 from crackkit.condition.observations import merge_observed, observed_in
 from crackkit.condition.pci import score_quantities
-from crackkit.condition.roads import Road, cut_roads, lay_roads, unit_lengths
+from crackkit.condition.roads import (
+    DIRECTIONS,
+    LARGEST_UNIT_M2,
+    SMALLEST_UNIT_M2,
+    Road,
+    cut_roads,
+    lay_roads,
+    unit_lengths,
+)
 from crackkit.condition.schemas import SCHEMAS
 from crackkit.condition.settings import ScoringSettings
 from crackkit.survey.matching import match_drive
 from crackkit.survey.network import NO_NETWORK, Network
-from crackkit.survey.network_columns import DIRECTIONS
 
 if TYPE_CHECKING:
     from crackkit.measure import RoadCracks
@@ -40,7 +47,7 @@ def score_survey(
         return {name: schema.empty_table() for name, schema in SCHEMAS.items()}
     passes = match_drive(track, network, info.route or survey_id, placement.chainage_known)
     roads = lay_roads(passes, network, info.lane)
-    _, shortest_m, longest_m = lengths_m = unit_lengths(lane_width_m, settings.unit_length_m)
+    lengths_m = unit_lengths(lane_width_m, settings.unit_length_m)
     cuts = [
         cut_roads(roads, lengths_m, at_sections=True),
         # HPMS lets a section run a tenth over its length.
@@ -63,10 +70,9 @@ def score_survey(
         observed = observed_in(observations, units, survey_id, info.date, settings.observation_days)
     full = score_quantities(merge_observed(distresses, observed), scored_m2[scored_m2.index.isin(observed["unit"])])
     units = summaries.score_units(units, found, cracks_only, full)
-    length = units["to_m"] - units["from_m"]
     units["flags"] = _flags(
-        short=length < shortest_m - 0.01,
-        long=length > longest_m + 0.01,
+        short=units["area_m2"] < SMALLEST_UNIT_M2 - 0.1,
+        long=units["area_m2"] > LARGEST_UNIT_M2 + 0.1,
         off_network=~units["on_network"] & (network is not NO_NETWORK),
         driven_twice=units["driven_twice"],
         widths_unreliable=pd.Series(not placement.widths_reliable, units.index),
@@ -76,7 +82,7 @@ def score_survey(
 
     lines = road_lines(roads, network, track)
     for rows in (units, sections):
-        rows["geometry"] = lines_between(lines, rows["from_m"] + rows["offset"], rows["to_m"] + rows["offset"])
+        rows["geometry"] = lines_between(lines, *(rows[["from_m", "to_m"]].to_numpy().T + rows["offset"].to_numpy()))
     cracks = crack_rows(road_cracks.cracks, found, ground, units)
     cracks["geometry"] = on_the_map(cracks["geometry"].to_numpy(object), ground, track, lines)
     by_unit = {

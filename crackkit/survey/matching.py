@@ -66,14 +66,12 @@ def _follow_chainage(track: pd.DataFrame, route: str, on_network: bool) -> list[
 def _match_positions(track: pd.DataFrame, network: Network) -> list[Pass]:
     along = track["along_m"].to_numpy()
     fine = np.linspace(along[0], along[-1], STEP_M * int((along[-1] - along[0]) / STEP_M + 1))
-    longitude = track["longitude"].to_numpy(float, copy=True)
-    longitude[~np.isnan(longitude)] = np.unwrap(longitude[~np.isnan(longitude)], period=360)
-    columns = [fine, np.interp(fine, along, longitude), np.interp(fine, along, track["latitude"])]
+    columns = [fine, *(np.interp(fine, along, track[name]) for name in ("longitude", "latitude"))]
     samples = np.column_stack(columns).reshape(-1, STEP_M, 3).mean(axis=1)
     samples = samples[~np.isnan(samples).any(axis=1)]
     if len(samples) < 2:
         return []
-    lonlat = np.column_stack([(samples[:, 1] + 180) % 360 - 180, samples[:, 2]])
+    lonlat = samples[:, 1:]
     segments = Segments.near(network, lonlat)
     if not len(segments.route):
         return []

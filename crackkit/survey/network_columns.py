@@ -1,8 +1,11 @@
 """How typed tables name a piece of road: a route, a direction and two measures."""
 
+from collections.abc import Mapping, Sequence
+
 import pandas as pd
 
 from crackkit.errors import CrackkitError
+from crackkit.survey.settings import DIRECTIONS
 from crackkit.typed import METRES_PER, Table
 
 ROUTE = ["route_id", "route_name", "road", "road_id", "road_name", "road_number", "ref"]
@@ -10,7 +13,7 @@ DIRECTION = ["dir"]
 
 _END_WORDS = {"from": ["from", "start", "begin"], "to": ["to", "end"]}
 _UNIT_WORDS = {
-    "m": ["m", "metres", "meters", "", "measure", "chainage", "chainage_m"],
+    "m": ["m", "metres", "meters", "", "measure", "meas", "chainage", "chainage_m"],
     "km": ["km", "chainage_km"],
     "mi": ["mi", "mile", "miles", "mp", "point"],  # HPMS calls miles Begin_Point and End_Point
     "ft": ["ft", "feet"],
@@ -20,12 +23,6 @@ MEASURES = {
     for end, words in _END_WORDS.items()
     for unit, spellings in _UNIT_WORDS.items()
 }
-DIRECTIONS = {1: "increasing", -1: "decreasing"}
-_DIRECTION_WORDS = (
-    dict.fromkeys(["increasing", "inc", "+", "forward"], "increasing")
-    | dict.fromkeys(["decreasing", "dec", "-", "reverse"], "decreasing")
-    | dict.fromkeys(["", "both"], "")
-)
 
 
 def measures_of(table: Table, *, required: bool = True) -> tuple[pd.Series, pd.Series] | None:
@@ -40,8 +37,14 @@ def measures_of(table: Table, *, required: bool = True) -> tuple[pd.Series, pd.S
     return None
 
 
+def usual_words(cells: pd.Series, words: Mapping[str, Sequence[str]]) -> pd.Series:
+    """Cells in lower case, with each of the other `words` replaced by the usual one."""
+    return cells.str.lower().replace({other: usual for usual, others in words.items() for other in others})
+
+
 def directions_of(table: Table) -> pd.Series:
     """`increasing`, `decreasing`, or "" for both."""
-    direction = table.text("direction").str.lower().map(_DIRECTION_WORDS)
-    table.refuse(direction.isna(), "direction", "does not say how the measure runs. Write increasing or decreasing.")
+    direction = usual_words(table.text("direction"), {**DIRECTIONS, "": ["both"]})
+    unknown = ~direction.isin([*DIRECTIONS, ""])
+    table.refuse(unknown, "direction", "does not say how the measure runs. Write increasing or decreasing.")
     return direction

@@ -5,7 +5,7 @@ import pandas as pd
 import shapely
 
 from crackkit.survey.network import GEOD
-from crackkit.typed import Table
+from crackkit.typed import METRES_PER, Table
 
 
 def _parts(features: pd.DataFrame) -> pd.DataFrame:
@@ -14,6 +14,36 @@ def _parts(features: pd.DataFrame) -> pd.DataFrame:
     lonlat, part = shapely.get_coordinates(parts, return_index=True)
     length = np.bincount(part[1:], GEOD.line_lengths(*lonlat.T) * (part[1:] == part[:-1]), len(parts))
     return features.iloc[feature].assign(geometry=parts, length_m=length)[length > 0]
+
+
+def follow_m_values(table: Table, features: pd.DataFrame, m_values: np.ndarray) -> pd.DataFrame:
+    """Cut lines where their M values change pace, so that each piece has its measure evenly spread.
+
+    Files do not say what unit the values are in, but their ratio to the lines' length does.
+    """
+    parts, feature = shapely.get_parts(features["geometry"].to_numpy(), return_index=True)
+    lonlat, part = shapely.get_coordinates(parts, return_index=True)
+    if np.isnan(m_values).any():
+        line = features.index[feature[part[np.isnan(m_values).argmax()]]]
+        raise table.error(line, "some of its points have no M value. Calibrate the route, or export it without them.")
+    within = part[1:] == part[:-1]
+    run = np.concatenate([[0], np.cumsum(GEOD.line_lengths(*lonlat.T) * within)])
+    ratio = run[-1] / np.abs(np.diff(m_values))[within].sum()
+    measure = m_values * min(METRES_PER.values(), key=lambda metres: abs(np.log(metres / ratio)))
+
+    graphs = shapely.linestrings(run, measure, np.arange(len(run)), indices=part)
+    kept = shapely.get_coordinates(shapely.simplify(graphs, 0.5, preserve_topology=False), include_z=True)[:, 2].astype(
+        int
+    )
+    first, last = kept[:-1], kept[1:]
+    is_piece = (part[first] == part[last]) & (measure[first] != measure[last]) & (run[first] != run[last])
+    first, last = first[is_piece], last[is_piece]
+    pieces = [shapely.linestrings(lonlat[start : end + 1]) for start, end in zip(first, last, strict=True)]
+    return (
+        features.iloc[feature[part[first]]]
+        .assign(geometry=pieces, from_m=measure[first], to_m=measure[last])
+        .reset_index(drop=True)
+    )
 
 
 def spread_measures(table: Table, features: pd.DataFrame, from_m: pd.Series, to_m: pd.Series) -> pd.DataFrame:

@@ -1,4 +1,6 @@
 import numpy as np
+import pyarrow as pa
+import pyogrio
 import pytest
 import shapely
 from pytest import approx
@@ -32,6 +34,15 @@ def test_any_format_and_projection_gives_true_measures(layer, typed, name, crs):
     for kept in (network, Network.from_table(network.to_table())):
         assert rows(kept.lines, "route", "from_m", "to_m") == [["A1", 0, 600]]
         assert rows(kept.sections, "section_id", "to_m", "district") == [["007", 200, "North"], ["008", 600, "South"]]
+
+
+def test_m_values_are_the_measure_in_whatever_unit(drive, tmp_path):
+    points = np.column_stack([drive.lonlat([(0, 0), (500, 0), (1000, 0), (2000, 0)]), [3.0, 3.3, 3.6, 4.25]])
+    line = shapely.from_wkt(f"LINESTRING M ({', '.join(' '.join(map(str, point)) for point in points)})")
+    table = pa.table({"route": ["I-5"], "geometry": [shapely.to_wkb(line, flavor="iso")]})
+    pyogrio.write_arrow(table, tmp_path / "m.shp", geometry_name="geometry", geometry_type="Unknown", crs="EPSG:4326")
+    miles = read_network(tmp_path / "m.shp").lines[["from_m", "to_m"]].to_numpy() / 1609.344
+    assert miles == approx(np.array([[3.0, 3.6], [3.6, 4.25]]))
 
 
 def test_a_routes_lines_are_joined_whatever_their_order_and_direction(layer):

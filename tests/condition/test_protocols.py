@@ -24,9 +24,10 @@ def test_r85_gives_extent_and_mean_width_by_kind_and_zone(drive):
     assert road.score(inner_side="right").r85.query("kind == 'pattern' and length_m > 0").zone.tolist() == [4]
 
 
-def test_r85_zones_outside_the_picture_are_null(drive):
-    found = drive(30, width_m=2.5).score().r85
-    assert set(found.zone[found.length_m.isna()]) == {1, 5}
+def test_what_lies_outside_a_narrow_picture_is_null(drive):
+    scored = drive(30, width_m=2.5).score()
+    assert set(scored.r85.zone[scored.r85.length_m.isna()]) == {1, 5}
+    assert scored.hpms.reason.tolist() == ["a lane of 2.50 m does not hold both wheel paths"]
 
 
 @pytest.mark.parametrize(
