@@ -9,6 +9,7 @@ from crackkit.errors import CrackkitError
 from crackkit.survey.gps import Plane, spikes
 
 LEAP_M = 50.0
+TURNED_M = 30.0  # further than a survey vehicle backs up
 FASTEST_M_S = 50.0
 LONGEST_M = 5_000_000.0
 
@@ -35,9 +36,31 @@ def tidy_chainage(folder: Path, frames: pd.DataFrame, notes: list[str]) -> pd.Se
     return chainage.fillna(pd.Series(by_shot[frames.shot], frames.index))
 
 
-def sense_of(chainage: pd.Series) -> int:
-    """1 where the chainage mostly rises, -1 where it mostly falls, and 0 where nothing says."""
-    return int(np.sign(np.sign(chainage.dropna().diff()).sum()))
+def senses_of(frames: pd.DataFrame) -> pd.Series:
+    """For each frame, 1 while the chainage rises and -1 while it falls; 0 throughout if nothing says.
+
+    The sense changes only where the vehicle drives a good way back. Leaps and backing up a little do not change it.
+    """
+    chainage = frames.chainage_m.groupby(frames.shot).first().dropna()
+    steps = np.diff(chainage)
+    senses = pd.Series(int(np.sign(np.sign(steps).sum())), chainage.index)
+    if steps.any():
+        driven = np.r_[0, np.cumsum(np.where(abs(steps) > 5 * np.median(abs(steps[steps != 0])), 0, steps))]
+        turn_m = max(TURNED_M, 10 * np.median(abs(steps)))
+        sense, lowest, highest = 0, 0, 0
+        turns = {}
+        for shot, here in enumerate(driven):
+            lowest, highest = (
+                (shot if here <= driven[lowest] else lowest),
+                (shot if here >= driven[highest] else highest),
+            )
+            if sense <= 0 and here - driven[lowest] > turn_m:
+                turns[lowest + 1 if sense else 0], sense, highest = 1, 1, shot
+            elif sense >= 0 and driven[highest] - here > turn_m:
+                turns[highest + 1 if sense else 0], sense, lowest = -1, -1, shot
+        if turns:
+            senses[:] = pd.Series(turns).reindex(range(len(senses))).ffill().astype(int).to_numpy()
+    return frames.shot.map(senses).ffill().bfill().fillna(0).astype(int)
 
 
 def fill_between(distance: np.ndarray) -> np.ndarray:
@@ -58,7 +81,7 @@ def _restarts(frames: pd.DataFrame, notes: list[str]) -> np.ndarray:
 
     Any other leap back is a second run over the same road.
     """
-    sense = sense_of(frames.chainage_m) or 1
+    sense = senses_of(frames).replace(0, 1).to_numpy()[1:]
     steps = sense * np.diff(frames.chainage_m)
     usual = np.median(abs(steps))
     reach = abs(frames.time.diff().dt.total_seconds().to_numpy()[1:]) * FASTEST_M_S
@@ -68,4 +91,4 @@ def _restarts(frames: pd.DataFrame, notes: list[str]) -> np.ndarray:
     restart = (-steps > max(LEAP_M / 2, 3 * usual)) & (-steps > reach) & (reach > 0)
     if restart.any():
         notes.append(f"The chainage starts again at {frames.image.iloc[restart.argmax() + 1]}, and is counted on.")
-    return sense * np.r_[0, np.cumsum(np.where(restart, usual - steps, 0))]
+    return np.r_[0, np.cumsum(sense * np.where(restart, usual - steps, 0))]

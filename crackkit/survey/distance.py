@@ -1,39 +1,41 @@
-"""How far along the drive each frame lies, by the best evidence there is: wheel, spacing, fixes, then the pictures."""
+"""How far along the drive each frame lies when there is no chainage: by spacing, fixes and the pictures themselves."""
 
 import numpy as np
 import pandas as pd
 
-from crackkit.survey.chainage import fill_between, sense_of
+from crackkit.survey.chainage import fill_between
 from crackkit.survey.gps import DRIFT_M, Plane, distance_along, smooth
-from crackkit.survey.plan import SurveyPlan
 from crackkit.survey.signature import Signature, advance
 from crackkit.survey.streams import lost_shots
 
 
-def measure_drive(plan: SurveyPlan, frames: pd.DataFrame, notes: list[str]) -> tuple[np.ndarray, int]:
-    """Each frame's distance from some origin (NaN where it has no position), and which way chainage runs with it."""
-    stated_sense = -1 if plan.info.direction == "decreasing" else 1
-    if frames.chainage_m.notna().any():
-        sense = sense_of(frames.chainage_m) or stated_sense
-        return sense * frames.chainage_m.to_numpy(), sense
-
+def distance_without_chainage(frames: pd.DataFrame, spacing_m: float | None, notes: list[str]) -> np.ndarray:
+    """Each frame's distance from some origin; NaN where it has no position."""
     shots = frames.groupby("shot")[["image", "longitude", "latitude", "length_m"]].first()
-    lengths = shots.length_m.to_numpy()
-    spaced = None
-    if plan.rig.spacing_m:
-        spaced = plan.rig.spacing_m * (np.arange(len(shots)) + np.cumsum(lost_shots(shots.image)))
+    points = None
     if len(shots[["longitude", "latitude"]].dropna().drop_duplicates()) > 1:
         points = Plane(shots.longitude.to_numpy(), shots.latitude.to_numpy()).points
-        if spaced is not None and _agree(spaced, _by_fixes(points)):
-            along = spaced
-        else:
-            notes.append("There is no chainage: distance comes from GPS, and from the pictures where they overlap.")
-            along = _by_fixes_and_pictures(points, _picture_steps(frames), lengths)
-    elif spaced is not None:
-        along = spaced
+    if spacing_m:
+        spaced = spacing_m * (np.arange(len(shots)) + np.cumsum(lost_shots(shots.image)))
+        if points is None or _agree(spaced, _by_fixes(points)):
+            return spaced[frames.shot]
+        notes.append("The fixes show stops or gaps that spacing_m does not allow for, so it is not used.")
+
+    steps, lengths = _picture_steps(frames), shots.length_m.to_numpy()
+    heading = -1 if np.sum(steps < 0) > np.sum(steps > 0) else 1
+    if points is None:
+        notes.append("There are no positions and no spacing: frames are taken to abut, in the order of their names.")
+        along = _by_pictures(heading * steps, lengths)
     else:
-        along = _by_pictures(_picture_steps(frames), lengths, notes)
-    return along[frames.shot], stated_sense
+        notes.append("There is no chainage: distance comes from GPS, and from the pictures where they overlap.")
+        along = _by_fixes_and_pictures(points, heading * steps, lengths)
+    if np.isfinite(steps).any():
+        notes.append(f"{np.sum(steps == 0)} frames repeat the one before and {np.sum(abs(steps) > 0)} overlap it.")
+    if heading < 0:
+        notes.append(
+            "The ground moves up the picture, so the drive is laid out from its end. Check travel in [camera]."
+        )
+    return heading * along[frames.shot]
 
 
 def _picture_steps(frames: pd.DataFrame) -> np.ndarray:
@@ -50,22 +52,12 @@ def _picture_steps(frames: pd.DataFrame) -> np.ndarray:
     return steps
 
 
-def _by_pictures(steps: np.ndarray, lengths: np.ndarray, notes: list[str]) -> np.ndarray:
-    plain = np.isfinite(steps)
-    moving = steps[plain & (steps != 0)]
-    notes.append("There are no positions and no spacing: frames are taken to abut, in the order of their names.")
-    if plain.any():
-        notes.append(f"{plain.sum() - len(moving)} frames repeat the one before and {len(moving)} overlap it.")
-    backward = len(moving) > 0 and np.median(moving) < 0
-    if backward:
-        notes.append(
-            "The ground moves up the picture, so the drive is laid out from its end. Check travel in [camera]."
-        )
-    guess = -lengths[1:] if backward else lengths[:-1]
-    if len(moving) > len(steps) / 2:
+def _by_pictures(steps: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    guess = lengths[:-1]
+    if np.sum(steps > 0) > np.sum(steps != 0) / 2:
         # Where overlap is the rule, a pair that does not show it (one is rejected, say) is like its neighbours.
-        guess = pd.Series(steps).where(steps != 0).ffill().bfill().to_numpy()
-    return np.r_[0, np.cumsum(np.where(plain, steps, guess))]
+        guess = pd.Series(steps).where(steps > 0).ffill().bfill().to_numpy()
+    return np.r_[0, np.cumsum(np.where(np.isfinite(steps), steps, guess))]
 
 
 def _by_fixes(points: np.ndarray) -> np.ndarray:
@@ -96,12 +88,12 @@ def _by_fixes_and_pictures(points: np.ndarray, steps: np.ndarray, lengths: np.nd
     along = _by_fixes(places)[stop]
 
     rough = np.diff(along)
-    plain = steps > 0
+    plain = abs(steps) > 0
     unseen = np.isfinite(rough) & (rough > 0) & ~plain
     # Frames triggered to abut would otherwise get a gap or an overlap at every seam, from noise alone.
     if unseen.any() and abs(np.median(rough[unseen] / lengths[:-1][unseen]) - 1) < 0.05:
         steps = np.where(unseen & (abs(rough / lengths[:-1] - 1) < 0.4), lengths[:-1], steps)
-    return along + np.r_[0, np.cumsum(np.nan_to_num(np.where(steps > 0, steps - rough, 0)))]
+    return along + np.r_[0, np.cumsum(np.nan_to_num(np.where(abs(steps) > 0, steps - rough, 0)))]
 
 
 def _agree(spaced: np.ndarray, by_fixes: np.ndarray) -> bool:

@@ -9,6 +9,8 @@ from scipy.optimize import isotonic_regression
 from scipy.sparse.linalg import spsolve
 
 DRIFT_M = 15.0  # a standing receiver wanders within this
+# Past these, a straight line between two fixes says little of where the vehicle was. They are Mapillary's limits.
+GAP_S, GAP_M = 60.0, 600.0
 WORST_NOISE_M = 5.0  # more scatter than this between fixes is the road's own shape
 
 
@@ -64,6 +66,14 @@ def smooth(points: np.ndarray, clock: np.ndarray) -> np.ndarray:
     bend = sparse.diags_array(diagonals, offsets=[0, 1, 2], shape=(len(points) - 2, len(points)))
     system = (sparse.eye_array(len(points)) + bend.T @ bend).tocsc()
     return spsolve(system, np.c_[points.real, points.imag], permc_spec="NATURAL") @ [1, 1j]
+
+
+def follow(points: np.ndarray, clock: np.ndarray, at: np.ndarray, beyond: float, gaps: np.ndarray) -> np.ndarray:
+    """The path at other readings of its clock, carried straight on a little past each end. NaN inside `gaps`."""
+    velocity = np.diff(points) / np.diff(clock)
+    longer = np.r_[points[0] - beyond * velocity[0], points, points[-1] + beyond * velocity[-1]]
+    found = np.interp(at, np.r_[clock[0] - beyond, clock, clock[-1] + beyond], longer, left=np.nan, right=np.nan)
+    return np.where(gaps[np.searchsorted(clock[1:-1], at)] & ~np.isin(at, clock), np.nan, found)
 
 
 def distance_along(points: np.ndarray) -> np.ndarray:

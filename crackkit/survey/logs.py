@@ -11,12 +11,10 @@ import pandas as pd
 import pynmea2
 
 from crackkit.errors import CrackkitError
-from crackkit.survey.gps import DRIFT_M, Plane, is_fix, smooth, spikes
+from crackkit.survey.gps import DRIFT_M, GAP_M, GAP_S, Plane, follow, is_fix, smooth, spikes
 from crackkit.typed import read_text
 
 DAY_S = 86_400
-# Past these, a straight line between two fixes says little of where the vehicle was. They are Mapillary's limits.
-GAP_S, GAP_M = 60.0, 600.0
 
 Fix = tuple[float, float, float]  # seconds since 1970, longitude, latitude
 
@@ -38,16 +36,8 @@ def positions_at(log: pd.DataFrame, seconds: np.ndarray) -> tuple[np.ndarray, np
     plane, clock = Plane(log.longitude.to_numpy(), log.latitude.to_numpy()), log.seconds.to_numpy()
     points = smooth(plane.points, clock)
     moved = abs(np.diff(points))
-    gap = (moved > GAP_M) | ((np.diff(clock) > GAP_S) & (moved > 2 * DRIFT_M))
-    in_gap = gap[np.searchsorted(clock[1:-1], seconds)] & ~np.isin(seconds, clock)
-    # A frame within a second of either end is on the line that the vehicle was driving.
-    points = np.r_[
-        points[0] - (points[1] - points[0]) / (clock[1] - clock[0]),
-        points,
-        points[-1] + (points[-1] - points[-2]) / (clock[-1] - clock[-2]),
-    ]
-    found = np.interp(seconds, np.r_[clock[0] - 1, clock, clock[-1] + 1], points, left=np.nan, right=np.nan)
-    return plane.to_degrees(np.where(in_gap, np.nan, found))
+    gaps = (moved > GAP_M) | ((np.diff(clock) > GAP_S) & (moved > 2 * DRIFT_M))
+    return plane.to_degrees(follow(points, clock, seconds, 1.0, gaps))
 
 
 def check_clock(path: Path, log: pd.DataFrame, seconds: np.ndarray, zone_known: bool) -> None:

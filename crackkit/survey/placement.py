@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from crackkit.survey.distance import measure_drive
-from crackkit.survey.gps import Plane, smooth
+from crackkit.survey.chainage import senses_of
+from crackkit.survey.distance import distance_without_chainage
 from crackkit.survey.ground import SEEN_COLUMNS, adds_nothing, in_view, share_out
-from crackkit.survey.logs import GAP_M
 from crackkit.survey.plan import SurveyPlan
-from crackkit.survey.positions import EPOCH
 from crackkit.survey.rig import USUAL_LANE_M, Rig
+from crackkit.survey.track import track_of
 
+TURN_M = 1.0  # left between the way out and the way back, so that no crack joins across
 FRAME_COLUMNS = ["image", "status", "reason", "chainage_m", "along_m", "left_m", "width_m", "length_m"]
 
 
@@ -43,14 +42,17 @@ def place_frames(plan: SurveyPlan, read: pd.DataFrame) -> Placement:
             known.fillna(known.groupby(frames.camera).transform("median")).fillna(known.median()).fillna(last_resort)
         )
 
-    distance, sense = measure_drive(plan, frames, notes)
-    frames["along_m"] = distance + frames.camera.map({name: own.ahead_m for name, own in plan.rig.cameras.items()})
-    origin = frames.along_m.min()
-    frames["along_m"] -= origin
-    end_m = (frames.along_m + frames.length_m).max()
     chainage_known = bool(frames.chainage_m.notna().any())
-    start_chainage = sense * origin if chainage_known else 0.0 if sense > 0 else end_m
-    frames["chainage_m"] = (start_chainage + sense * frames.along_m).round(6)
+    legs, tracks, start_m = [], [], 0.0
+    for sense, leg in _legs(plan, frames):
+        legs.append(_lay_out(plan, leg, sense, start_m, notes))
+        tracks.append(track_of(legs[-1], sense))
+        start_m = tracks[-1].along_m.iloc[-1] + TURN_M
+    if len(legs) > 1:
+        notes.append(
+            f"The chainage turns round at {legs[1].image.iloc[0]}. The way back counts as the other direction."
+        )
+    frames, track = pd.concat(legs), pd.concat(tracks, ignore_index=True)
     if (lost := frames.along_m.isna() & (frames.status == "ok")).any():
         frames.loc[lost, ["status", "reason"]] = "rejected", "no position: outside the track or missing from the log"
         notes.append(f"{lost.sum()} frames have no position, first {frames.image[lost.idxmax()]}.")
@@ -63,10 +65,25 @@ def place_frames(plan: SurveyPlan, read: pd.DataFrame) -> Placement:
     frames.loc[repeats, ["status", "reason"]] = "duplicate", "adds no new ground"
     seen = share_out(views.drop(repeats), lane_width_m).join(frames.image)[SEEN_COLUMNS].reset_index(drop=True)
 
-    track = _track(frames[frames.along_m.notna()], end_m)
-    track.insert(1, "chainage_m", start_chainage + sense * track.along_m)
     reliable = not any(camera.forward for camera in plan.rig.cameras.values())
     return Placement(frames[FRAME_COLUMNS], seen, track, lane_width_m, reliable, notes, chainage_known)
+
+
+def _legs(plan: SurveyPlan, frames: pd.DataFrame) -> list[tuple[int, pd.DataFrame]]:
+    """The frames from each turn to the next, and whether chainage rises (1) or falls (-1) over them."""
+    stated = -1 if plan.info.direction == "decreasing" else 1
+    senses = senses_of(frames).replace(0, stated)
+    return [(senses[leg.index[0]], leg) for _, leg in frames.groupby((senses.diff() != 0).cumsum())]
+
+
+def _lay_out(plan: SurveyPlan, leg: pd.DataFrame, sense: int, start_m: float, notes: list[str]) -> pd.DataFrame:
+    by_wheel = leg.chainage_m.notna().any()
+    distance = sense * leg.chainage_m if by_wheel else distance_without_chainage(leg, plan.rig.spacing_m, notes)
+    distance = distance + leg.camera.map({name: camera.ahead_m for name, camera in plan.rig.cameras.items()})
+    if not by_wheel:
+        # Chainage is then counted from the drive's start, or down to its end.
+        distance -= distance.min() if sense > 0 else (distance + leg.length_m).max()
+    return leg.assign(along_m=start_m + distance - distance.min(), chainage_m=(sense * distance).round(6) + 0.0)
 
 
 def _drop_stuck(frames: pd.DataFrame, notes: list[str]) -> None:
@@ -93,33 +110,3 @@ def _across(rig: Rig, frames: pd.DataFrame) -> tuple[pd.Series, float]:
         centre = 0.0 if rig.lane_width_m else (left + right) / 2
     width = rig.lane_width_m or 2 * max(min(centre - left, right - centre), 0) or right - left
     return frames.camera.map(offsets) - centre, round(float(width), 6)
-
-
-def _track(frames: pd.DataFrame, end_m: float) -> pd.DataFrame:
-    first_pass = frames[frames.status != "duplicate"].assign(along_m=frames.along_m.round(3))
-    marks = first_pass.groupby("along_m")[["longitude", "latitude", "time"]].first()
-    along = np.unique(np.r_[0, marks.index[marks.index < end_m], end_m])
-    track = pd.DataFrame({"along_m": along, "longitude": np.nan, "latitude": np.nan})
-    fixes = marks.dropna(subset="latitude")
-    fixes = fixes[(fixes.longitude.diff() != 0) | (fixes.latitude.diff() != 0)]  # a repeated fix is a stale one
-    if len(fixes) > 1:
-        plane, at = Plane(fixes.longitude.to_numpy(), fixes.latitude.to_numpy()), fixes.index.to_numpy()
-        points = smooth(plane.points, at)
-        # The drive goes on to the far edge of its last frame. Beyond that, and in long gaps, the place is unknown.
-        reach = frames.length_m.max() + np.median(np.diff(at)) + 1
-        inner = (
-            np.searchsorted(at, at[0] + 5).clip(1, len(at) - 1),
-            np.searchsorted(at, at[-1] - 5).clip(1, len(at) - 1) - 1,
-        )
-        ends = [
-            points[end] + reach * np.exp(1j * np.angle(points[end] - points[near]))
-            for end, near in zip((0, -1), inner, strict=True)
-        ]
-        found = np.interp(
-            along, np.r_[at[0] - reach, at, at[-1] + reach], np.r_[ends[0], points, ends[1]], np.nan, np.nan
-        )
-        in_gap = (np.diff(at) > GAP_M)[np.searchsorted(at[1:-1], along)] & ~np.isin(along, at)
-        track["longitude"], track["latitude"] = plane.to_degrees(np.where(in_gap, np.nan, found))
-    seconds = (marks.time.dropna() - EPOCH).dt.total_seconds()
-    timed = np.interp(along, seconds.index, seconds) if len(seconds) else along * np.nan
-    return track.assign(time=pd.to_datetime((timed * 1000).round(), unit="ms", utc=True))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crackkit.errors import CrackkitError
 from crackkit.scale import ScaleLike
-from crackkit.survey.chainage import sense_of, tidy_chainage
+from crackkit.survey.chainage import senses_of, tidy_chainage
 from crackkit.survey.images import frame_path, list_images, printable
 from crackkit.survey.positions import locate
 from crackkit.survey.rig import Rig
@@ -68,7 +68,7 @@ def plan_frames(
 
     info = values.model_dump(include=set(SurveyInfo.model_fields), exclude_unset=True)
     if "direction" not in info:
-        info["direction"] = "decreasing" if sense_of(frames.chainage_m) < 0 else "increasing"
+        info["direction"] = "decreasing" if senses_of(frames).iloc[0] < 0 else "increasing"
         notes.append(f"The direction is taken from the chainage: {info['direction']}.")
     if "surface" not in info:
         notes.append("The surface is taken to be asphalt.")

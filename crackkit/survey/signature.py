@@ -19,7 +19,7 @@ SKEWS = (0, -1, 1, -2, 2)  # rows by which it may turn, at the picture's edge: a
 FEWEST_ROWS = 4
 # Agreement runs from 0 (chance) to 1. Dirt on the lens or a caption agrees with itself, but stays below a repeat.
 REPEAT, OVERLAP = 0.5, 0.22
-EVIDENCE = 11.0  # agreement x root of the bits compared; unrelated real frames reach 8
+EVIDENCE = 12.0  # agreement x root of the bits compared; unrelated real frames reach 10
 WHOLE = np.array([[0, 0, 1, 1]], np.float32)
 
 

@@ -84,6 +84,22 @@ def test_a_second_run_is_duplicate_but_a_restarted_odometer_is_new_road(delivery
         assert area_m2(delivery.place()) == pytest.approx(ground_m * 3.6)
 
 
+def test_the_way_back_is_new_road_but_backing_up_is_not(delivery):
+    out, back = [*range(0, 20, 2), 16, 14, *range(16, 50, 2)], range(50, 0, -2)
+    delivery.table(chainage_m=[*out, 50, *back[1:]])
+    placement = delivery.place()
+    assert area_m2(placement) == pytest.approx((52 + 48) * 3.6)
+    assert placement.track.chainage_m.tolist() == [*range(0, 54, 2), *range(48, -2, -2)]
+    assert placement.track.along_m.is_monotonic_increasing
+
+
+def test_driving_down_the_chainage_without_one_ends_at_zero(delivery):
+    delivery.frames(3)
+    delivery.settings(top='direction = "decreasing"')
+    placement = delivery.place()
+    assert (placement.track.chainage_m.tolist(), placement.chainage_known) == ([6, 4, 2, 0], False)
+
+
 def test_a_picture_saved_twice_does_not_stand_for_new_road(delivery):
     delivery.table(chainage_m=np.arange(6) * 2)
     delivery.write("3.jpg", (delivery.folder / "2.jpg").read_bytes())
