@@ -76,7 +76,7 @@ def _spurs(nodes: np.ndarray, radii: np.ndarray, lengths: np.ndarray) -> np.ndar
 def _merge_junctions(
     nodes: np.ndarray, places: np.ndarray, radii: np.ndarray, lengths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Thinning draws a crossing as two forks and a bridge. Gives the nodes with each such pair as one, and what to keep."""
+    """Thinning draws a crossing as two forks and a bridge. Gives one node for both, and the branches to keep."""
     nodes = np.unique(nodes, return_inverse=True)[1].reshape(-1, 2)
     size = nodes.max() + 1
     bridge = (np.bincount(nodes.ravel())[nodes] > 2).all(axis=1) & (lengths < JUNCTION_RADII * radii.sum(axis=1))

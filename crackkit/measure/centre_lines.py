@@ -55,7 +55,9 @@ def centre_lines(solid: np.ndarray, scale: Scale) -> CentreLines:
     swerve = _lead_in(lines, branches.depth * pixel >= 0.85 * radius[lines.owner, nearer_end])
     at_tip = np.maximum(np.minimum(swerve, 2 * radius) + 0.3 * radius + pixel, wedge)
     wanted = np.where(free, at_tip, JUNCTION_RADII * branches.radii + pixel)
-    cut = wanted * np.minimum(1, lengths / wanted.sum(axis=1, keepdims=True))
+    # A loop keeps half of itself, or it would shrink to its node.
+    spare = np.where(nodes[:, :1] == nodes[:, 1:], lengths / 2, lengths)
+    cut = wanted * np.minimum(1, spare / wanted.sum(axis=1, keepdims=True))
     anchors = inward(cut)
 
     # The heading comes from the trusted stretch behind the anchor; on a stub, from all of it.

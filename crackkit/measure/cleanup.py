@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from crackkit.labels import ROAD
 from crackkit.measure.graph import best_of, mutual_best
-from crackkit.measure.polylines import Runs, as_xy, dot, unit
+from crackkit.measure.polylines import Runs, dot, unit
 from crackkit.scale import Scale
 
 NOMINAL_SCALE = Scale(2.0, 2.0)
@@ -27,47 +27,45 @@ def clean_mask(mask: np.ndarray, scale: Scale | None) -> np.ndarray:
     outlines, family = cv2.findContours(cleaned, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     if not outlines:
         return cleaned
-    if _close_gaps(cleaned, outlines, family.reshape(-1, 4)[:, 3] >= 0, scale):
+    if _close_gaps(cleaned, outlines, scale):
         outlines, family = cv2.findContours(cleaned, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     for outline, parent in zip(outlines, family.reshape(-1, 4)[:, 3], strict=True):
-        left, top, width, height = cv2.boundingRect(outline)
         if parent >= 0:
             # The outline runs through the pixels around the hole; Pick's theorem counts those inside it.
             inside = cv2.contourArea(outline) - len(outline) / 2 + 1
             if inside * scale.across_mm * scale.down_mm <= PINHOLE_MM2:
                 column, row = outline.reshape(-1, 2)[0]
                 cv2.fillPoly(cleaned, [outline], int(cleaned[row, column]))
-        elif np.hypot(width * scale.across_mm, height * scale.down_mm) < SPECK_MM:
-            # At the picture's edge it may be the end of a crack in the next frame, but is still too short to measure.
+        elif np.hypot(*np.multiply(cv2.boundingRect(outline)[2:], scale)) < SPECK_MM:
             cv2.fillPoly(cleaned, [outline], ROAD)
     return cleaned
 
 
-def _close_gaps(mask: np.ndarray, outlines: Sequence[np.ndarray], is_hole: np.ndarray, scale: Scale) -> bool:
+def _close_gaps(mask: np.ndarray, outlines: Sequence[np.ndarray], scale: Scale) -> bool:
     """Draw a line between each two tips that are near and point at each other. Says whether there were any."""
     pixels = np.concatenate(outlines).reshape(-1, 2)
-    points = pixels[:, 0] * scale.across_mm + 1j * pixels[:, 1] * scale.down_mm
-    tips, heading, breadth = _tips(points, Runs(np.array([len(outline) for outline in outlines])), scale)
-    pairs = KDTree(as_xy(points[tips])).query_pairs(GAP_MM, output_type="ndarray")
+    points = pixels[:, 0] + 1j * pixels[:, 1]
+    span = max(4, round(_TIP_MM / min(scale)))
+    tips, heading, breadth = _tips(points, Runs(np.array([len(outline) for outline in outlines])), span)
+    pairs = KDTree(pixels[tips] * scale).query_pairs(GAP_MM, output_type="ndarray")
     pairs = pairs[np.lexsort(pairs.T)]
     gap = points[tips[pairs[:, 1]]] - points[tips[pairs[:, 0]]]
     # Over a few pixels, the gap's own direction means little.
     first, second = heading[pairs[:, 0]], -heading[pairs[:, 1]]
-    direction = unit(gap + (first + second) * max(scale))
+    direction = unit(gap + first + second)
     facing = np.minimum(dot(first, direction), dot(second, direction)) > np.cos(np.radians(GAP_DEGREES))
     pairs = pairs[facing][mutual_best(pairs[facing], np.abs(gap[facing]))]
     for pair in pairs:
         start, stop = pixels[tips[pair]].tolist()
-        thickness = int(np.clip(breadth[pair].min() / max(scale), 1, 3))
-        cv2.line(mask, start, stop, int(mask[start[1], start[0]]), thickness)
+        cv2.line(mask, start, stop, int(mask[start[1], start[0]]), 1 if breadth[pair].min() < 2 else 2)
     return len(pairs) > 0
 
 
-def _tips(points: np.ndarray, outlines: Runs, scale: Scale) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Where the outlines turn back on themselves around the mask: the points, their headings and the breadth behind."""
+def _tips(points: np.ndarray, outlines: Runs, span: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Where the outlines turn back within `span` points: the positions, their headings and the breadth behind them."""
     size, first = outlines.counts[outlines.owner], outlines.first[outlines.owner]
-    span = np.minimum(max(4, round(_TIP_MM / min(scale))), size // 4)
-    behind, ahead = (points[first + (outlines.rank + shift) % size] for shift in (-span, span))
+    reach = np.minimum(span, size // 4)
+    behind, ahead = (points[first + (outlines.rank + shift) % size] for shift in (-reach, reach))
     forward, breadth = points - (behind + ahead) / 2, np.abs(ahead - behind)
     # Outlines keep the mask on one side, so the sense of the turn tells a tip from the crotch of a fork.
     sharp = np.flatnonzero((np.abs(forward) > 0.8 * breadth) & (dot(1j * (ahead - behind), forward) >= 0))

@@ -92,7 +92,7 @@ def _measure_lines(
         segments.counts,
         points.real / 1e3,
         points.imag / 1e3,
-        length / 1e3,
+        np.maximum(length / 1e3, 1e-6),
         everywhere(width),
         everywhere(mask_width),
         everywhere(sealed) > 0.5,

@@ -13,7 +13,9 @@ from crackkit.measure.profiles import OFFSETS
 
 STEP_PX = 0.45
 # Mean and spread. The blur is a Gaussian's sigma, and includes that of the pixel and of interpolation.
-_BLUR_PX, _DARKNESS = (1.0, 0.22), (0.6, 0.14)
+_BLUR_PX, DARKNESS = (1.0, 0.22), (0.6, 0.14)
+# Anything fainter than this is a stain or the texture, not a crack's floor.
+FAINTEST = 0.25
 # The error of a stretch's mean profile: what is left however long it is, and the texture in one segment.
 _MODEL_ERROR, _TEXTURE = 0.006, 0.02
 _STRETCH_SEGMENTS, _STRETCHES_FOR_BLUR = 24, 24
@@ -25,12 +27,8 @@ _ACROSS = OFFSETS * STEP_PX
 
 def widths_px(dark: np.ndarray, runs: Runs) -> np.ndarray:
     """From centred darkness profiles, (offsets, segments) at `STEP_PX`, and the lines that they lie on."""
-    parts = Runs(-(-runs.counts // _STRETCH_SEGMENTS))
-    bounds = np.diff(
-        runs.first[parts.owner] + parts.rank * runs.counts[parts.owner] // parts.counts[parts.owner],
-        append=len(runs.owner),
-    )
-    stretches = Runs(bounds)
+    parts = -(-runs.counts // _STRETCH_SEGMENTS)
+    stretches = Runs.of(runs.first[runs.owner] + runs.rank * parts[runs.owner] // runs.counts[runs.owner])
     means = (np.add.reduceat(dark, stretches.first, axis=1) / stretches.counts).T
     noise = _MODEL_ERROR**2 + _TEXTURE**2 / stretches.counts
 
@@ -62,8 +60,8 @@ _SLOTS = _slots(_BLURS)
 def _likelihood(profiles: np.ndarray, noise: np.ndarray, slots: np.ndarray) -> np.ndarray:
     """Of each slot for each profile, with its best darkness: (profiles, blurs, widths), the best of each being one."""
     match, size = np.tensordot(profiles, slots, (1, 2)), (slots**2).sum(axis=-1)
-    darkness = np.clip(match / size, 0, 1)
+    darkness = np.clip(match / size, FAINTEST, 1)
     fit = (2 * match - darkness * size) * darkness / (2 * noise[:, None, None])
     # Student's t, so that a crack that is plainly wide and faint is believed.
-    fit -= 4 * np.log1p(((darkness - _DARKNESS[0]) / _DARKNESS[1]) ** 2 / 7)
+    fit -= 4 * np.log1p(((darkness - DARKNESS[0]) / DARKNESS[1]) ** 2 / 7)
     return np.exp(fit - fit.max(axis=(1, 2), keepdims=True))

@@ -16,13 +16,14 @@ from crackkit.measure.seams import TIE_M, Ground, sew
 from crackkit.measure.segments import Segments, stretches
 
 # The road is worked in parts of about this many segments, cut where no crack comes near.
-_PART_SEGMENTS = 200_000
+# To bound memory, cracking that runs unbroken for more (about 25 km of crack) is cut between two frames.
+_PART_SEGMENTS, _MOST_SEGMENTS = 100_000, 1_000_000
 _CLEAR_M = 3 * TIE_M
 
 
 @dataclass(frozen=True)
 class RoadCracks:
-    """`cracks`, one a row; their `pieces` of at most 0.25 m; and the `patterns` (nets), each of which is one crack too."""
+    """`cracks`, one a row; their `pieces` of at most 0.25 m; and the `patterns`: nets, each also one crack."""
 
     cracks: pd.DataFrame
     pieces: pd.DataFrame
@@ -63,10 +64,12 @@ def _parts(lines: pa.Table, frame: np.ndarray, ground: Ground) -> Iterator[np.nd
     down_m, top_m = pc.list_flatten(lines["y_m"]).to_numpy(), ground.pictures[frame[rows], 2]
     low, high = (top_m - extreme.reduceat(down_m, points.first)[rows] for extreme in (np.maximum, np.minimum))
     stretch = stretches(low, high + _CLEAR_M)
-    sizes = np.bincount(stretch, points.counts[rows])
+    sizes = np.bincount(stretch, points.counts[rows]).astype(np.int64)
     part = ((np.cumsum(sizes) - sizes) // _PART_SEGMENTS)[stretch]
-    order = np.argsort(part, kind="stable")
-    yield from np.split(rows[order], np.flatnonzero(np.diff(part[order])) + 1)
+    before = np.cumsum(points.counts[rows])[np.searchsorted(frame[rows], frame[rows])]
+    forced = np.where(sizes[stretch] > _MOST_SEGMENTS, before // _MOST_SEGMENTS, 0)
+    order = np.lexsort([forced, part])
+    yield from np.split(rows[order], np.flatnonzero(np.diff(part[order]) | np.diff(forced[order])) + 1)
 
 
 def _placed(lines: pa.Table, frame: np.ndarray, ground: Ground) -> Segments:

@@ -12,6 +12,11 @@ class Runs:
 
     counts: np.ndarray
 
+    @staticmethod
+    def of(owners: np.ndarray) -> "Runs":
+        """The runs of equal values in a sorted array."""
+        return Runs(np.unique(owners, return_counts=True)[1])
+
     @cached_property
     def last(self) -> np.ndarray:
         return np.cumsum(self.counts) - 1

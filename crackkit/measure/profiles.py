@@ -10,7 +10,7 @@ from crackkit.scale import Scale
 
 SIDE = 18
 OFFSETS = np.arange(-SIDE, SIDE + 1)
-# Each segment is the mean of this many cuts. They are staggered by parts of a step, so that no edge hides between steps.
+# Each segment is the mean of six cuts, staggered by parts of a step so that no edge hides between steps.
 STAGGER = (np.array([0, 3, 1, 4, 2, 5])[:, None] - 2.5) / 6
 _ALONG = (np.arange(6)[:, None] + 0.5) / 6
 
@@ -26,7 +26,7 @@ class Cuts(NamedTuple):
 
     def take(self, segments: np.ndarray) -> "Cuts":
         """Some of the segments, in order."""
-        runs = Runs(np.unique(self.runs.owner[segments], return_counts=True)[1])
+        runs = Runs.of(self.runs.owner[segments])
         return Cuts(
             self.centres[:, segments], self.normals[:, segments], self.step[segments], self.pixel[segments], runs
         )
@@ -45,24 +45,19 @@ def averaged(values: np.ndarray) -> np.ndarray:
 def cuts_across(
     lines: Polylines, depth: np.ndarray, line: np.ndarray, start: np.ndarray, length: np.ndarray, scale: Scale
 ) -> Cuts:
-    """Cuts for the segments that run `length` from `start` on each `line`, wide enough to reach the road on both sides."""
+    """Cuts for the segments that run `length` from `start` on each `line`. They reach the road on both sides."""
     distance = (start + _ALONG * length).T
     depth = lines.at(line, start + length / 2, depth)
     span = (np.maximum(depth, 3) * np.sqrt(scale.across_mm * scale.down_mm))[:, None]
     ahead, centres, behind = (lines.at(line[:, None], distance + shift).T for shift in (span, 0, -span))
     normals = 1j * unit(ahead - behind)
     pixel = pixel_along(normals, scale).mean(axis=0)
-    return Cuts(centres, normals, (2 * depth + 3) * pixel / SIDE, pixel, Runs(np.unique(line, return_counts=True)[1]))
-
-
-def outward(profiles: np.ndarray) -> np.ndarray:
-    """The two halves of each profile, both from the centre outward: (SIDE + 1, 2, segments)."""
-    return np.stack([profiles[SIDE::-1], profiles[SIDE:]], axis=1)
+    return Cuts(centres, normals, (2 * depth + 3) * pixel / SIDE, pixel, Runs.of(line))
 
 
 def mask_extents(cover: np.ndarray) -> np.ndarray:
-    """Steps of mask on each side of the centre, (2, segments), up to the first clear road: beyond lies another crack."""
-    halves = outward(cover)
+    """Steps of mask on each side of the centre, (2, segments), up to the first road: beyond lies another crack."""
+    halves = np.stack([cover[SIDE::-1], cover[SIDE:]], axis=1)
     clear = halves < 0.1
     clear[:2] = False
     halves[1:] *= ~np.logical_or.accumulate(clear[:-1] & (halves[1:] >= halves[:-1]), axis=0)

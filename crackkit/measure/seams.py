@@ -23,7 +23,7 @@ _PARALLEL = np.cos(np.radians(50))
 
 
 class Ground(NamedTuple):
-    """Rectangles as (along, across) from and to: each frame's picture, and the disjoint parts `seen`, sorted by frame."""
+    """Rectangles as (along, across) from and to: each frame's picture, and the disjoint parts `seen`, by frame."""
 
     pictures: np.ndarray
     seen: np.ndarray
@@ -36,9 +36,9 @@ def sew(segments: Segments, ground: Ground) -> Segments:
     depth = _depth_in_own_ground(segments, ground)
     inner = depth > TIE_M + MARGIN_M + segments.length_m + segments.mask_width_mm / 1e3
     near = ~inner & (depth > -MARGIN_M - segments.length_m)
-    hem = _without_repeats(_clipped(segments.take(near), depth[near] > -MARGIN_M, ground), ground)
+    hem, twice = _without_repeats(_clipped(segments.take(near), depth[near] > -MARGIN_M, ground), ground)
     kept = hem.plus(segments.take(inner))
-    return kept.plus(_ties(hem, kept.links()))
+    return kept.plus(_ties(hem, twice, kept.links()))
 
 
 def _depth(points: np.ndarray, rectangles: np.ndarray) -> np.ndarray:
@@ -68,22 +68,22 @@ def _clipped(segments: Segments, in_margin: np.ndarray, ground: Ground) -> Segme
     return parts._replace(ends=ends, length_m=parts.length_m * share).take(share > 1e-6)
 
 
-def _pairs_across_frames(points: np.ndarray, frame: np.ndarray, distance: float) -> np.ndarray:
-    """Pairs of near points, the one from the earlier frame first."""
-    pairs = KDTree(as_xy(points)).query_pairs(distance, output_type="ndarray")
-    pairs = pairs[frame[pairs[:, 0]] != frame[pairs[:, 1]]]
+def _near_pairs(points: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    """In a fixed order, each with the point from the earlier frame first."""
+    pairs = KDTree(as_xy(points)).query_pairs(TIE_M, output_type="ndarray")
     pairs = np.where((frame[pairs[:, 0]] < frame[pairs[:, 1]])[:, None], pairs, pairs[:, ::-1])
     return pairs[np.lexsort(pairs.T)]
 
 
-def _without_repeats(hem: Segments, ground: Ground) -> Segments:
-    """Drop what runs beside a segment of an earlier frame. Where each saw one side of a crack, their widths add up."""
+def _without_repeats(hem: Segments, ground: Ground) -> tuple[Segments, np.ndarray]:
+    """Drop what runs beside a segment of an earlier frame, and say which of the rest were seen twice."""
     middles, heading, half = hem.middles, unit(hem.chords), hem.mask_width_mm / 2e3
-    early, late = _pairs_across_frames(middles, hem.frame, TIE_M).T
+    early, late = _near_pairs(middles, hem.frame).T
     offset = (middles[late] - middles[early]) / heading[early]
     beside = (
-        (np.abs(offset.imag) < half[early] + half[late] + MARGIN_M)
-        & (np.abs(offset.real) < np.abs(hem.chords[early]) / 2 + 0.2 * np.abs(offset.imag))
+        (hem.frame[early] != hem.frame[late])
+        & (np.abs(offset.imag) < half[early] + half[late] + MARGIN_M)
+        & (np.abs(offset.real) < 0.45 * (hem.length_m[early] + hem.length_m[late]))
         & (np.abs(dot(heading[early], heading[late])) > _PARALLEL)
     )
     early, late, distance = early[beside], late[beside], np.abs(offset[beside])
@@ -91,6 +91,8 @@ def _without_repeats(hem: Segments, ground: Ground) -> Segments:
 
     nearest = best_of(early, distance)
     early, late = early[nearest], late[nearest]
+    twice = np.bincount(early, minlength=len(middles)) > 0
+    # Where each frame saw one side of a crack, their widths add up.
     picture = ground.pictures[hem.frame]
     lengthwise = np.abs(heading.real) > np.abs(heading.imag)
     room = np.where(
@@ -103,27 +105,29 @@ def _without_repeats(hem: Segments, ground: Ground) -> Segments:
     for width in (hem.width_mm, hem.mask_width_mm):
         width[early] = width[late] + width[early] * cut_off[late]
     hem.resolved[early] |= hem.resolved[late]
-    return hem.take(kept)
+    return hem.take(kept), twice[kept]
 
 
-def _ties(hem: Segments, links: np.ndarray) -> Segments:
+def _ties(hem: Segments, twice: np.ndarray, links: np.ndarray) -> Segments:
     """Segments from the loose ends to another frame's. `links` are those of the whole road, with the hem first."""
     node, end = np.unique(links[: len(hem.ends)], return_index=True)
     loose = np.bincount(links.ravel())[node] == 1
     points, segment = hem.ends.ravel()[end], end >> 1
     heading = unit(points - hem.ends.ravel()[end ^ 1]) * loose
-    pairs = _pairs_across_frames(points, hem.frame[segment], TIE_M)
+    pairs = _near_pairs(points, hem.frame[segment])
     gap = points[pairs[:, 1]] - points[pairs[:, 0]]
     onward = heading[pairs[:, 0]] - heading[pairs[:, 1]]
 
     # First end to end; then an end that is left over, to the side of a crack.
-    tied = np.flatnonzero(loose[pairs].all(axis=1) & (np.abs(onward) > 1))
+    across_frames = np.not_equal(*hem.frame[segment[pairs.T]])
+    seen_whole_by_other = twice[segment[pairs]].all(axis=1) & (dot(gap, onward) > 0)
+    tied = np.flatnonzero(loose[pairs].all(axis=1) & (np.abs(onward) > 1) & (across_frames | seen_whole_by_other))
     tied = tied[mutual_best(pairs[tied], np.abs(gap[tied]))]
     loose[pairs[tied]] = False
     touching = np.abs(gap) < MARGIN_M + hem.length_m[segment[pairs]].max(axis=1) / 2 + (
         hem.mask_width_mm[segment[pairs]].mean(axis=1) / 1e3
     )
-    pair, side = np.nonzero(loose[pairs] & touching[:, None])
+    pair, side = np.nonzero(loose[pairs] & (touching & across_frames)[:, None])
     tied = np.union1d(tied, pair[best_of(pairs[pair, side], np.abs(gap[pair]))])
 
     # A step sideways is the frames' disagreement, and no part of the crack's length.

@@ -33,7 +33,7 @@ _REMOVABLE = _removable()
 
 
 def thin(mask: np.ndarray) -> Skeleton:
-    """Peel a uint8 mask that has some crack in it. A lone pixel is listed twice and linked, so that it too is a line."""
+    """Peel a uint8 mask that has some crack in it. A lone pixel is listed twice and linked, to make a line."""
     framed = cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0).ravel() > 0
     stride = mask.shape[1] + 2
     offsets = [row * stride + column for row, column in _NEIGHBOURS]

@@ -17,53 +17,53 @@ RESOLVED_PX = 1.75
 NARROWEST_PX = 0.25
 # Between these widths, the hairline fit gives way to the width at half darkness.
 _HAIRLINE_PX, _WIDE_PX = 4.5, 6.5
-# Anything fainter than this is a stain or the texture, not a floor.
-_FAINTEST_FLOOR = 0.25
 
 
 def opening_mm(grey: np.ndarray, scale: Scale, cuts: Cuts, cover: np.ndarray, extents: np.ndarray) -> np.ndarray:
     """For each segment. `cover` is the mask's profile, and `extents` are its steps on either side of the centre."""
-    values = cuts.values(grey, scale)
-    in_picture = _in_picture(grey, scale, cuts)
-    profiles = averaged(values) / np.maximum(in_picture, 1e-3)
+    values, profiles, in_picture = _read(grey, scale, cuts)
     # The mask may be a little narrower than the crack, or lie a little beside it.
     margin = np.minimum(1.25 * extents + 1.5 * cuts.pixel / cuts.step, SIDE - 3)
     within = (OFFSETS[:, None] >= -margin[0]) & (OFFSETS[:, None] <= margin[1])
-    road = _road_level(profiles, in_picture * (1 - cover) * ~within, cuts.runs)
-    dark = (1 - profiles / road) * within * (in_picture > 0.5)
+    road = _road_level(profiles, in_picture * (1 - cover) * ~within, cuts.runs, np.median(grey[::23, ::23]))
+    dark = (1 - profiles / road) * within * in_picture
 
     steady = cuts.runs.window_mean(dark, 1)
-    peak = np.maximum(steady.max(axis=0), _FAINTEST_FLOOR)
+    peak = np.maximum(steady.max(axis=0), hairlines.FAINTEST)
     on_floor = np.clip(steady / peak - 0.6, 0, 0.2)
-    floor = np.maximum((steady * on_floor).sum(axis=0) / (on_floor.sum(axis=0) + 1e-6), _FAINTEST_FLOOR)
+    floor = np.maximum((steady * on_floor).sum(axis=0) / (on_floor.sum(axis=0) + 1e-6), hairlines.FAINTEST)
     width_px = np.clip(2 * dark / floor - 0.5, 0, 1).sum(axis=0) * cuts.step / cuts.pixel
 
     wide = np.clip((cuts.runs.window_mean(width_px, 2) - _HAIRLINE_PX) / (_WIDE_PX - _HAIRLINE_PX), 0, 1)
-    narrow = np.flatnonzero((wide < 1) & (in_picture.min(axis=0) > 0.99))
+    # A hairline on the picture's edge has no shape to fit. Its light adds up with what the next frame sees of it.
+    cut_off = ((in_picture < 0.5) & (np.abs(OFFSETS[:, None]) * cuts.step < 3 * cuts.pixel)).any(axis=0)
+    by_light = dark.sum(axis=0) / np.maximum(peak, hairlines.DARKNESS[0]) * cuts.step / cuts.pixel
+    width_px += cut_off * (1 - wide) * (by_light - width_px)
+    narrow = np.flatnonzero((wide < 1) & ~cut_off)
     if len(narrow):
-        level = (road * (1 - 0.4 * peak) * within)[:, narrow]
+        level = (road * (1 - 0.4 * peak) * within * (in_picture > 0.99))[:, narrow]
         fine = _centred(cuts.take(narrow), values[:, :, narrow], level)
-        fine = fine._replace(step=hairlines.STEP_PX * fine.pixel)
-        fitted = hairlines.widths_px(1 - averaged(fine.values(grey, scale)) / road[:, narrow].mean(axis=0), fine.runs)
+        _, profiles, in_picture = _read(grey, scale, fine._replace(step=hairlines.STEP_PX * fine.pixel))
+        fitted = hairlines.widths_px((1 - profiles / road[:, narrow].mean(axis=0)) * in_picture, fine.runs)
         width_px[narrow] += (1 - wide[narrow]) * (fitted - width_px[narrow])
     return np.maximum(cuts.runs.window_mean(width_px, 1), NARROWEST_PX) * cuts.pixel
 
 
-def _in_picture(grey: np.ndarray, scale: Scale, cuts: Cuts) -> np.ndarray:
-    """The share of each value of each profile that the picture holds."""
+def _read(grey: np.ndarray, scale: Scale, cuts: Cuts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The values on each cut, their mean profiles, and the share of each mean that lies in the picture."""
     share = np.ones((len(OFFSETS), len(cuts.step)), np.float32)
     room = border_distance(cuts.centres, grey.shape, scale).min(axis=0)
     near = np.flatnonzero(room < (SIDE + 1) * cuts.step + cuts.pixel)
     if len(near):
         share[:, near] = averaged(cuts.take(near).values(np.full_like(grey, 255), scale)) / 255
-    return share
+    values = cuts.values(grey, scale)
+    return values, averaged(values) / np.maximum(share, 1e-3), share
 
 
-def _road_level(profiles: np.ndarray, is_road: np.ndarray, runs: Runs) -> np.ndarray:
+def _road_level(profiles: np.ndarray, is_road: np.ndarray, runs: Runs, usual: float) -> np.ndarray:
     """The grey level that each profile would have without its crack. Each side has its own: one may lie in shadow."""
     sums = [np.stack([part[:SIDE].sum(axis=0), part[SIDE:].sum(axis=0)]) for part in (profiles * is_road, is_road)]
     light, weight = runs.window_mean(np.stack(sums), 2)
-    usual = light.sum() / weight.sum() if weight.any() else profiles.max()
     both = (light.sum(axis=0) + 1e-3 * usual) / (weight.sum(axis=0) + 1e-3)
     sides = (light + 0.1 * both) / (weight + 0.1)
     # Paint near the crack would make the road between them look dark.
