@@ -26,7 +26,7 @@ class Runtime(Protocol):
     skips_clear_ground: bool
 
     def look(self, grey: np.ndarray) -> tuple[Any, Any, np.ndarray]:
-        """The lit picture and the context's features, in the runtime's own arrays, and its (2, rows, columns) verdicts."""
+        """The lit picture and features, in the runtime's own arrays, and the (2, rows, columns) verdicts."""
 
     def draw(self, lit: Any, features: Any) -> np.ndarray:
         """The probability of crack in 255ths, for a window of what `look` gave."""

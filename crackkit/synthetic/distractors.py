@@ -33,6 +33,12 @@ def _paint(grey: np.ndarray, share: np.ndarray, level: np.ndarray | float) -> No
     grey += share * (level - grey)
 
 
+def _coat(grey: np.ndarray, share: np.ndarray, shade: float, rng: np.random.Generator) -> None:
+    """Another shade, which also fills some of the texture."""
+    smooth = cv2.blur(grey, (15, 15))
+    _paint(grey, share, shade * (smooth + rng.uniform(0.2, 1) * (grey - smooth)))
+
+
 def joint(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
     """A sawn joint, sometimes met by another, between slabs of slightly different shade."""
     across, along = _axes_mm(grey, scale, rng)
@@ -95,8 +101,20 @@ def manhole(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
 def patch(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
     """A square-cut repair of another shade."""
     across, along = _axes_mm(grey, scale, rng)
-    share = _band(across, rng.uniform(300, 1500), max(scale)) * _band(along, rng.uniform(300, 2500), max(scale))
-    grey *= 1 + share * rng.uniform(-0.45, 0.25)
+    width_mm = np.exp(rng.uniform(np.log(70), np.log(1200)))
+    uneven = mottle(rng, grey.shape, 12) * rng.uniform(0, 2.5)
+    share = _band(across + uneven, width_mm, max(scale)) * _band(along + uneven, width_mm * rng.uniform(1, 2.2), 3)
+    _coat(grey, share, rng.uniform(0.4, 1.25), rng)
+
+
+def strip(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
+    """A line blacked out or planed off, or a filled trench: wider than any crack or sealant, with uneven edges."""
+    across, along = _axes_mm(grey, scale, rng)
+    uneven = mottle(rng, grey.shape, 60) * rng.uniform(0, 7) + mottle(rng, grey.shape, 8) * rng.uniform(0, 2.5)
+    share = _band(across + uneven, max(170, 90 * max(scale)) * rng.uniform(1, 2), max(scale) * rng.uniform(1, 3))
+    if rng.random() < 0.3:
+        share *= along + uneven > 0
+    _coat(grey, share, rng.uniform(0.45, 0.9), rng)
 
 
 def shadow(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
@@ -154,6 +172,8 @@ def frame_border(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> No
 
 
 # Part of the surface, so that cracks run through them.
-SURFACE: tuple[Distractor, ...] = (joint, tining, marking, patch, stain, tyre_mark, litter)
+SURFACE: tuple[Distractor, ...] = (joint, tining, marking, patch, strip, stain, tyre_mark, litter)
+# Those of them that hide what lies beneath.
+COATINGS: tuple[Distractor, ...] = (marking, patch, strip)
 # Solid things, which no crack crosses.
 FITTINGS: tuple[Distractor, ...] = (stud, manhole, frame_border)

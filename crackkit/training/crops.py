@@ -10,21 +10,31 @@ from crackkit import labels
 from crackkit.training.datasets import UNKNOWN, Example
 from crackkit.training.recipes import Source
 
-NEAR_CRACK_SHARE = 0.6
+NEAR_CRACK_SHARE, NEAR_CLUTTER_SHARE = 0.45, 0.35
 _NOISE = np.random.default_rng(0).standard_normal((1024, 1024), np.float32)
 
 
 @dataclass(frozen=True)
 class Pool:
-    """The pictures of one source, with a sample of the places where each is cracked."""
+    """The pictures of one source, with a sample of the places (x, y) where each is cracked, or only looks it."""
 
     examples: Sequence[Example]
     source: Source
-    spots: Sequence[np.ndarray]
+    cracks: Sequence[np.ndarray]
+    clutter: Sequence[np.ndarray]
 
     @classmethod
     def of(cls, examples: Sequence[Example], source: Source) -> "Pool":
-        return cls(examples, source, [np.argwhere(example.cracked[::4, ::4])[::3, ::-1] * 4 for example in examples])
+        cracks, clutter = zip(*map(_places, examples), strict=True)
+        return cls(examples, source, cracks, clutter)
+
+
+def _places(example: Example) -> tuple[np.ndarray, np.ndarray]:
+    """Clutter is the sound road that is darkest against its surroundings: edges of paint, joints, stains."""
+    size = [max(side // 8, 1) for side in example.grey.shape[::-1]]
+    small, cracked = (cv2.resize(part, size, interpolation=cv2.INTER_AREA) for part in (example.grey, example.mask))
+    darkness = cv2.blur(small, (5, 5)) / (small + np.float32(8)) * (cv2.dilate(cracked, np.ones((7, 7))) == 0)
+    return np.argwhere(cracked > 0)[:, ::-1] * 8, np.argwhere(darkness > np.quantile(darkness, 0.97))[:, ::-1] * 8
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -32,11 +42,12 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 
 def cut(
-    pool: Pool, rng: np.random.Generator, size: int, roughness: float = 1.0, near_crack: float = NEAR_CRACK_SHARE
+    pool: Pool, rng: np.random.Generator, size: int, roughness: float = 1.0, *, anywhere: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """A square of picture and mask at a random place, angle, zoom and stretch, mirrored where it leaves the picture."""
     index = rng.integers(len(pool.examples))
-    example, spots = pool.examples[index], pool.spots[index]
+    example, chance = pool.examples[index], 1 if anywhere else rng.random()
+    spots = (pool.cracks if chance < NEAR_CRACK_SHARE else pool.clutter)[index]
     zoom = log_uniform(rng, *pool.source.zoom) if rng.random() < 0.75 else 1.0
     stretch = log_uniform(rng, 0.7, 1.4) ** roughness if rng.random() < 0.3 else 1.0
     angle = rng.integers(4) * np.pi / 2 + rng.choice([0, rng.normal(0, 0.1), rng.uniform(-0.8, 0.8)])
@@ -45,7 +56,7 @@ def cut(
 
     extent = np.array(example.grey.shape[::-1])
     centre = rng.uniform(0, extent)
-    if len(spots) and rng.random() < near_crack:
+    if len(spots) and chance < NEAR_CRACK_SHARE + NEAR_CLUTTER_SHARE:
         centre = spots[rng.integers(len(spots))] + rng.uniform(-0.4, 0.4, 2) * size / zoom
     margin = np.minimum(0.42 * size / zoom, extent / 2)
     centre = np.clip(centre, margin, extent - margin)

@@ -14,7 +14,7 @@ from crackkit.typed import read_table
 
 UNKNOWN = 1  # a mask value: neither crack nor road, so left out of the loss
 SPLITS = ("train", "val", "test")
-# Besides images/ and masks/, the names that public sets use, such as CrackTree200's cracktree200rgb/ and cracktree200_gt/.
+# Besides images/ and masks/, public sets' names, such as CrackTree200's cracktree200rgb/ and cracktree200_gt/.
 _PICTURES = re.compile(r".*(images?|imgs?|rgb)", re.IGNORECASE)
 _MASKS = re.compile(r"masks?|labels?|.*(gt|lab|ground_?truth)", re.IGNORECASE)
 # PaveSeg's classes in class_masks/: sealed crack; pothole and alligator area, whose cracks are not drawn.

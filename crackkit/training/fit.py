@@ -106,7 +106,9 @@ def fit(
         loss_of = partial(patch_loss, network, branch=branch)
     else:
         make = partial(crop_batch, pools, count=recipe.batch, size=recipe.crop_px, roughness=recipe.roughness)
-        loss_of = partial(tile_loss, network)
+        # Compiling takes a minute, then doubles a GPU's rate.
+        compiled = device != "cpu" and not recipe.fine_tuning
+        loss_of = partial(torch.compile(tile_loss, mode="reduce-overhead") if compiled else tile_loss, network)
     reduced = fastest_precision(device) != torch.float32
     batches = _made(_Seeded(make, seed, _BATCHES), range(done, recipe.steps), device, workers)
     saved_at = time.monotonic()

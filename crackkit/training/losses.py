@@ -17,6 +17,11 @@ def _cross_entropy(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, target, weight, reduction="sum")
 
 
+def _near(cracked: Tensor) -> Tensor:
+    """Within about 2 px."""
+    return torch.maximum(*(functional.max_pool2d(cracked, (a, b), 1, (a // 2, b // 2)) for a, b in ((5, 3), (3, 5))))
+
+
 def tile_loss(network: CrackNetwork, grey: Tensor, mask: Tensor) -> Tensor:
     """Cross-entropy and Dice on the mask, and cross-entropy on the context network's two verdicts."""
     logits, verdicts = (output.float() for output in network(grey))
@@ -28,14 +33,17 @@ def tile_loss(network: CrackNetwork, grey: Tensor, mask: Tensor) -> Tensor:
     weight = known * (1 + cracked * 1.5 * (1 - crowding)) * (1 - 0.7 * crowding)
     drawn = logits.sigmoid() * weight
     hit, total = ((values).sum((1, 2, 3)) for values in (drawn * cracked, drawn + cracked * weight))
-    dice = 1 - ((2 * hit + 200) / (total + 200)).mean()
+    # The same again, forgiving the pixel or two by which labellers miss a crack.
+    right = (drawn * _near(cracked)).sum((1, 2, 3))
+    recalled = (functional.max_pool2d(logits, 3, 1, 1).sigmoid() * cracked * weight).sum((1, 2, 3))
+    dice = 1 - ((hit + (right + recalled) / 2 + 200) / (total + 200)).mean()
 
     # A cell wrongly cleared loses its crack for good; one wrongly kept only costs time.
     holds_crack, known_cells = (cells > 0).float(), functional.avg_pool2d(known, CELL_PX)
     screening = _cross_entropy(verdicts[:, :1], holds_crack, known_cells * (1 + 2 * holds_crack)) / cells.numel()
     sealant = functional.max_pool2d((mask == labels.SEALED).float(), CELL_PX)
     sealing = _cross_entropy(verdicts[:, 1:], sealant, cells) / (cells.sum() + 1)
-    return 4 * _cross_entropy(logits, cracked, weight) / mask.numel() + dice + 0.7 * screening + 0.2 * sealing
+    return 4 * _cross_entropy(logits, cracked, weight) / mask.numel() + 1.3 * dice + 0.7 * screening + 0.2 * sealing
 
 
 def patch_loss(network: CrackNetwork, grey: Tensor, mask: Tensor, branch: int) -> Tensor:

@@ -1,6 +1,6 @@
 """What each model is trained on, and how."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from crackkit.detect.architecture import Architecture
 
@@ -28,15 +28,13 @@ class Recipe:
     fine_tuning: bool = False
 
 
-SURVEY_NETWORK = Architecture(
-    branches=2, channels=1, widths=(16, 48), hidden=96, window=3, block=8, fold=2, batch_norm=True, context=(32, 64, 96, 128)
-)  # fmt: skip
 CLOSE_UP_NETWORK = Architecture(
     branches=2, channels=1, widths=(16, 48), hidden=96, window=3, block=4, batch_norm=True, context=(32, 64, 96, 128)
 )
+SURVEY_NETWORK = replace(CLOSE_UP_NETWORK, fold=2, block=8)
 
 _EVERY_SET = {
-    "nha12d_down": Source(0.20, (0.6, 1.6)),
+    "nha12d_down": Source(0.21, (0.6, 1.6)),
     "cfd": Source(0.12, (0.6, 1.4)),
     "cracksc": Source(0.13, (0.6, 1.4)),
     "aiglern": Source(0.05, (0.6, 1.4)),
@@ -54,6 +52,6 @@ RECIPES = {
     "open": Recipe(SURVEY_NETWORK, 8_000, 32, 384, 3e-3, _MIT_SETS, scenes=6000, scene_share=0.54),
     "cfd": Recipe(CLOSE_UP_NETWORK, 5_000, 32, 256, 3e-3, {"cfd": Source(1, (0.75, 1.35))}, roughness=0.5, views=8),
     # Fan et al. 2022, sections 3.1 and 4.1. They name no ratio; 1:3 is that of the work they cite for it.
-    "paper": Recipe(Architecture(branches=2, channels=1), 10_000, 256, 27, 1e-3, patches=True),
+    "paper": Recipe(Architecture(branches=2, channels=1), 5_000, 256, 27, 1e-3, patches=True),
 }
 FINE_TUNING = Recipe(SURVEY_NETWORK, 300, 6, 256, 3e-4, scenes=120, scene_share=0.2, roughness=0.5, fine_tuning=True)

@@ -36,7 +36,7 @@ def _weathered(crack: DrawnCrack, rng: np.random.Generator, darkness: float, une
 def _lines(rng: np.random.Generator, extent_m: np.ndarray, width_mm: float) -> Iterator[DrawnCrack]:
     plain = rng.random() < 0.15
     for _ in range(rng.integers(1, 4) if width_mm < 25 else 1):
-        path = _path(rng, extent_m, extent_m.max() * rng.uniform(0.4, 2))
+        path = _path(rng, extent_m, max(extent_m.max() * rng.uniform(0.4, 2), width_mm / 120))
         # A narrow line that is both straight and clean is a joint.
         wander = rng.uniform(0.5 if plain and width_mm < 35 else 0.15, 1.3 if width_mm > 25 else 3.2)
         trunk = crack_along(rng, path, width_mm, wander=wander, ragged=0 if plain else rng.uniform(0.8, 2))
@@ -44,7 +44,7 @@ def _lines(rng: np.random.Generator, extent_m: np.ndarray, width_mm: float) -> I
         for _ in range(rng.choice([0, 0, 1, 2, 4])):
             start, heading = rng.choice(trunk.points_m), rng.uniform(0, 2 * np.pi)
             end = start + np.array([np.cos(heading), np.sin(heading)]) * extent_m.max() * rng.uniform(0.12, 0.6)
-            branch_mm = width_mm * rng.uniform(0.3 if width_mm > 12 else 0.75, 1)
+            branch_mm = min(width_mm * rng.uniform(0.3 if width_mm > 12 else 0.75, 1), 150 * np.hypot(*(end - start)))
             yield crack_along(rng, [start, end], branch_mm, wander=max(wander, 0.8))
 
 
@@ -87,7 +87,7 @@ def scene(backgrounds: Sequence[Pool], rng: np.random.Generator) -> Example:
     scale = Scale(pixel_mm, pixel_mm * (log_uniform(rng, 0.5, 2) if rng.random() < 0.2 else 1))
     real = bool(backgrounds) and rng.random() < 0.55
     if real:
-        picture, mask = cut(pick(backgrounds, rng), rng, SCENE_PX, near_crack=0)
+        picture, mask = cut(pick(backgrounds, rng), rng, SCENE_PX, anywhere=True)
         grey = picture.astype(np.float32)
     else:
         stone_mm = log_uniform(rng, 3, 14)
@@ -95,9 +95,9 @@ def scene(backgrounds: Sequence[Pool], rng: np.random.Generator) -> Example:
         mask = np.zeros(shape, np.uint8)
     texture = float(np.median(np.abs(grey / (cv2.blur(grey, (15, 15)) + 1) - 1))) * 1.5
 
-    for _ in range(rng.choice([0, 1, 1, 2, 3])):
+    for _ in range(rng.choice([0, 1, 1, 2, 2, 3])):
         # Paint would hide a real crack and leave its label.
-        choices = [draw for draw in distractors.SURFACE if draw is not distractors.marking or not mask.any()]
+        choices = [draw for draw in distractors.SURFACE if draw not in distractors.COATINGS or not mask.any()]
         choices[rng.choice([0, rng.integers(len(choices))], p=[0.15, 0.85])](grey, scale, rng)
     drawn = draw_cracks(grey, _cracks(rng, scale, texture), scale, rng, debris=rng.choice([0.02, 0.15, 0.3]))
     mask = np.where(drawn > 0, drawn, mask)

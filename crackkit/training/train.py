@@ -127,7 +127,7 @@ def train(
 
     torch.manual_seed(seed)
     network = load_network(base) if base else CrackNetwork(plan.architecture)
-    workers = 0 if device == "cpu" else min((os.cpu_count() or 1) - 1, 14)
+    workers = 0 if device == "cpu" or plan.patches else min((os.cpu_count() or 1) - 1, 14)
     pools = training_pools(plan, training, seed, workers)
     checkpoint = out.with_suffix(".checkpoint")
     fit(network, plan, pools, seed=seed, device=device, checkpoint=checkpoint, workers=workers)
