@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-import crackkit
+from crackkit.store.reader import open_store
 
 DOCS = Path(__file__).parents[1] / "docs" / "queries.md"
 CRACKKIT = str(Path(sys.executable).with_name("crackkit"))
@@ -38,7 +38,7 @@ def timed(command: list[str], folder: str) -> tuple[float, float]:
 
 
 def main(store: Path) -> None:
-    reader = crackkit.open_store(store)
+    reader = open_store(store)
     print(reader.sql("SELECT (SELECT count(*) FROM cracks) AS cracks, sum(lane_km) AS lane_km FROM latest_units"))
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "STORE").symlink_to(store.resolve())

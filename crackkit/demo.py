@@ -14,7 +14,7 @@ from crackkit.store.reader import open_store
 from crackkit.synthetic.drive import write_survey
 from crackkit.synthetic.road import CONDITIONS, Road, cracked_road
 
-SEED, SECTION_M, MM_PER_PX, FRAME_M = 3, 60, 2.5, 3.0
+SEED, SECTION_M, MM_PER_PX, FRAME_M = 3, 45, 3.0, 3.0
 ROUTE = "DEMO"
 _UNITS = """
 SELECT from_m, to_m, crack_length_m, crack_pci, rating,
@@ -47,7 +47,7 @@ class Demo:
             f"{self.summary}\n\n{table}\n\n"
             f"Survey: {self.survey}\nStore:  {self.store}\nReport: {self.report}\n\n"
             f"Open the report in a browser, or try:\n"
-            f'  crackkit query --store {shlex.quote(str(self.store))} "SELECT name, crack_pci, rating FROM latest_sections"'
+            f'  crackkit query --store {shlex.quote(str(self.store))} "SELECT name, crack_pci FROM latest_sections"'
         )
 
 

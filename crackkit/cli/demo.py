@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import click
@@ -10,6 +11,7 @@ from crackkit.cli import main, options
 def demo(out: Path) -> None:
     """Generate a survey with known cracks, ingest it, and write its report."""
     click.echo("Drawing a cracked road, and driving it...", err=True)
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     from crackkit.demo import run_demo
 
     click.echo(run_demo(out))

@@ -11,6 +11,7 @@ from crackkit.cli import main, options
 @click.option("--out", type=options.PATH, required=True, help="A .gpkg, .xlsx, .csv or .parquet file; .txt is HPMS.")
 @click.option("--table", "tables", multiple=True, help="Such as sections, units, cracks or work_list. May be repeated.")
 @click.option("--route", "routes", multiple=True, help="Only this route. May be repeated.")
+@click.option("--direction", help="Only this direction.")
 @click.option("--lane", help="Only this lane.")
 @click.option("--state", type=click.IntRange(1, 99), help="The state's FIPS code, for HPMS rows.")
 @click.option("--snapshot", help="An earlier snapshot or a trial, instead of the current one.")

@@ -37,46 +37,45 @@ def export(
     tables: Sequence[str] = (),
     *,
     routes: Sequence[str] = (),
+    direction: str | None = None,
     lane: str | None = None,
     state: int | None = None,
     snapshot: str | int | None = None,
 ) -> Path:
     """Write .gpkg, .xlsx, .csv or .parquet tables, or (.txt) HPMS rows, which need the `state`'s FIPS code."""
     reader, out = open_store(store, snapshot), Path(out)
-    suffix, chosen = out.suffix.lower(), chosen_road(reader, routes, lane)
+    suffix, wanted = out.suffix.lower(), {"route": routes, "direction": direction, "lane": lane}
+    conditions = {column: among(reader, column, values) for column, values in wanted.items() if values}
+    chosen = " AND ".join(conditions.values()) or "true"
     if suffix == HPMS_SUFFIX:
         rows = _hpms_rows(reader, chosen, state)
         with replacing(out) as draft:
             rows.to_csv(draft, sep="|", index=False)
     else:
         names = [tables] if isinstance(tables, str) else tables or DEFAULT_TABLES.get(suffix, ["sections"])
-        if len(names) > 1:
-            reader.keep("latest_units")
-        write_tables({name: _table(reader, name, chosen, suffix == ".gpkg") for name in names}, out)
+        reader.keep("latest_units", chosen)
+        write_tables({name: _table(reader, name, conditions, suffix == ".gpkg") for name in names}, out)
     return out
 
 
-def chosen_road(store: Store, routes: Sequence[str], lane: str | None = None) -> str:
-    """The SQL condition for some routes and a lane; with neither, for everything."""
-    conditions = []
-    for column, values in (
-        ("route", [routes] if isinstance(routes, str) else routes),
-        ("lane", [lane] if lane else []),
-    ):
-        if values:
-            known = store.sql(f"SELECT DISTINCT {column} FROM units ORDER BY 1")[column].tolist()
-            if unknown := [value for value in values if str(value) not in known]:
-                raise CrackkitError(f"The store has no {column} {unknown[0]!r}. It has {', '.join(known[:20])}.")
-            conditions.append(f"{column} IN ({', '.join(map(literal, values))})")
-    return " AND ".join(conditions) or "true"
+def among(store: Store, column: str, values: Sequence[str] | str) -> str:
+    """The SQL condition that a column of `units` has one of these values; with none, that is always so."""
+    values = [values] if isinstance(values, str) else values
+    if not values:
+        return "true"
+    known = store.sql(f"SELECT DISTINCT {column} FROM units ORDER BY 1")[column].tolist()
+    if unknown := [value for value in values if str(value) not in known]:
+        raise CrackkitError(f"The store has no {column} {unknown[0]!r}. It has {', '.join(known[:20])}.")
+    return f"{column} IN ({', '.join(map(literal, values))})"
 
 
-def _table(store: Store, name: str, chosen: str, spatial: bool) -> DuckDBPyRelation:
+def _table(store: Store, name: str, conditions: dict[str, str], spatial: bool) -> DuckDBPyRelation:
     view = store.checked(f"latest_{name}" if name in LATEST else name)
     table = store.relation(f"FROM {_SECTIONS_WITH_LINES if spatial and view == 'latest_sections' else view}")
-    if chosen != "true" and "route" not in table.columns:
+    if conditions and "route" not in table.columns:
         raise CrackkitError(f"{name} has no route or lane to choose by. Export all of it, or use crackkit query.")
-    table = table.filter(chosen)
+    for column in conditions.keys() & table.columns:
+        table = table.filter(conditions[column])
     order = [column for column in ORDER if column in table.columns]
     # Cracks come in survey order; sorting millions of them would cost more than writing them.
     return table.order(", ".join(order)) if order and view != "latest_cracks" else table
@@ -88,17 +87,19 @@ def _hpms_rows(store: Store, chosen: str, state: int | None) -> pd.DataFrame:
         raise CrackkitError("HPMS rows name their state. Give its FIPS code, such as --state 54.")
     rows = store.sql(f"""
         FROM latest_hpms WHERE {chosen} AND cracking_percent IS NOT NULL
-        QUALIFY direction = max(direction) OVER (PARTITION BY route) ORDER BY route, from_m
+        QUALIFY direction = 'increasing' OR NOT bool_or(direction = 'increasing') OVER (PARTITION BY route)
+        ORDER BY route, from_m
     """)
     if rows.empty:
         raise CrackkitError("No road has an HPMS cracking percent. The hpms table's `reason` says why.")
     if len(undated := rows[rows.survey_date.isna()]):
         raise CrackkitError(f"HPMS rows need dates. Set `date` in survey.toml of {undated.survey_id.iloc[0]}.")
-    doubled = rows[(rows.route == rows.route.shift()) & (rows.from_m < rows.to_m.shift() - 0.01)]
-    if len(doubled) and rows[rows.route == doubled.route.iloc[0]].lane.nunique() > 1:
+    lanes = rows.direction + "/" + rows.lane
+    doubled = rows[(rows.route == rows.route.shift()) & (lanes != lanes.shift()) & (rows.from_m < rows.to_m.shift())]
+    if len(doubled):
         raise CrackkitError(
-            f"Route {doubled.route.iloc[0]} was surveyed in several lanes, and HPMS takes the rightmost through lane. "
-            "Name it with --lane."
+            f"Route {doubled.route.iloc[0]} was surveyed in several lanes or directions. HPMS takes the rightmost "
+            "through lane of the inventory direction: name it with --lane and --direction."
         )
     return pd.DataFrame(
         {

@@ -14,8 +14,9 @@ import shapely
 
 from crackkit.condition.pci import RATINGS
 from crackkit.errors import CrackkitError
-from crackkit.report.exports import chosen_road
+from crackkit.report.exports import among
 from crackkit.report.figures import figures
+from crackkit.report.pictures import Row, unit_pictures
 from crackkit.report.tables import replacing
 from crackkit.store.reader import Store, open_store
 
@@ -67,7 +68,7 @@ def write_report(
     if out.suffix.lower() not in (".html", ".htm"):
         raise CrackkitError(f"{out}: the report is a web page. Name an .html file, or use crackkit export for tables.")
     reader = open_store(store, snapshot)
-    chosen = chosen_road(reader, routes)
+    chosen = among(reader, "route", routes)
     reader.keep("latest_units", chosen)
     listed = reader.sql(f"""
         SELECT n, survey_id, unit_id, section_id, route, direction, lane, from_m, to_m, crack_pci, rating, geometry
@@ -94,10 +95,11 @@ def _pictured(listed: pd.DataFrame, named: Sequence[str], count: int) -> pd.Data
     return listed[listed.unit_id.isin(named)] if named else listed.sort_values(["crack_pci", "n"]).head(count)
 
 
-def _pictures(store: Store, units: pd.DataFrame) -> dict[int, Any]:
-    from crackkit.report.pictures import unit_pictures  # OpenCV is slow to import
-
-    return {n: rows for _, survey in units.groupby("survey_id") for n, rows in unit_pictures(store.snapshot, survey)}
+def _pictures(store: Store, units: pd.DataFrame) -> dict[int, list[Row]]:
+    pictures: dict[int, list[Row]] = {}
+    for survey_id, its in units.groupby("survey_id"):
+        pictures.update(zip(its.n, unit_pictures(store.snapshot, survey_id, its.unit_id.tolist()), strict=True))
+    return pictures
 
 
 def _overview(units: pd.DataFrame) -> dict[str, Any]:

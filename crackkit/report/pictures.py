@@ -1,9 +1,9 @@
 """A sample unit's frames laid end to end, left to right as driven, and the stored cracks to draw over them."""
 
 import base64
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -19,92 +19,91 @@ from crackkit.store.files import file_digest
 from crackkit.store.runs import read_run
 from crackkit.store.snapshots import Snapshot
 from crackkit.survey import Rig, read_frame
+from crackkit.survey.images import frame_path
 
-PIXEL_M = 0.006
-ROW_M = 15.0
+# A unit of 60 x 3.6 m comes to four rows at 6 mm a pixel, and a larger one to no more pixels than that.
+ROW_LENGTH_PX, ROW_WIDTH_PX, UNIT_PIXELS = 2500, 600, 6e6
 JPEG_QUALITY = 45
 UNSEEN_GREY = 225
-_CRACK_COLUMNS = ["severity", "sealed", "direction", "from_m", "to_m", "along_from_m", "along_to_m", "road_geometry"]
+_CRACKS = ["severity", "sealed", "measure_falls", "from_m", "to_m", "along_from_m", "along_to_m", "road_geometry"]
+
+Row = dict[str, Any]
 
 
-def unit_pictures(snapshot: Snapshot, units: pd.DataFrame) -> Iterator[tuple[int, list[dict[str, Any]]]]:
-    """For each numbered unit of one survey, its rows of road. Coordinates are centimetres from a row's corner."""
-    entry = snapshot.surveys[units.survey_id.iloc[0]]
+def unit_pictures(snapshot: Snapshot, survey_id: str, unit_ids: list[str]) -> list[list[Row]]:
+    """The rows of road of each unit, with frames and cracks in pixels from a row's top left corner."""
+    entry = snapshot.surveys[survey_id]
     read = partial(read_run, snapshot.store, entry.run_id)
-    stretches = read("stretches").to_pandas().query("counted")
-    if stretches.empty:
-        return
-    frames = read("images").to_pandas().query("status != 'duplicate'")
-    cracks = read("cracks", _CRACK_COLUMNS).to_pandas()
+    frames = read("images").to_pandas().query("status != 'duplicate' and width_m > 0")
+    if frames.empty:
+        return [[] for _ in unit_ids]
     rig = Rig.from_json(read("runs")["rig"][0].as_py())
-
-    def rows_of(unit_id: str) -> list[dict[str, Any]]:
-        picture = cache(partial(_picture, Path(entry.source), rig))  # a frame may lie in two rows
-        return [_row(frames, cracks, picture, *span) for span in _spans(stretches[stretches.unit_id == unit_id])]
-
+    drive = _Drive(Path(entry.source), rig, frames, read("cracks", _CRACKS).to_pandas())
+    stretches = read("stretches").to_pandas().query("counted").sort_values("along_from_m")
     with ThreadPoolExecutor() as pool:
-        yield from zip(units.n, pool.map(rows_of, units.unit_id), strict=True)
+        return list(pool.map(drive.rows, (stretches[stretches.unit_id == unit_id] for unit_id in unit_ids)))
 
 
-def _spans(stretches: pd.DataFrame) -> Iterator[tuple[float, float]]:
-    """Rows of equal length, in distance driven, over each pass of the unit."""
-    stretches = stretches.sort_values("along_from_m")
-    passes = (stretches.along_from_m > stretches.along_to_m.shift() + 0.01).cumsum()
-    for _, driven in stretches.groupby(passes):
-        start, end = driven.along_from_m.min(), driven.along_to_m.max()
-        if end - start > 10 * PIXEL_M:
-            ends = np.linspace(start, end, max(round((end - start) / ROW_M), 1) + 1)
-            yield from pairwise(ends)
+@dataclass(frozen=True)
+class _Drive:
+    folder: Path
+    rig: Rig
+    frames: pd.DataFrame
+    cracks: pd.DataFrame
 
+    def rows(self, stretches: pd.DataFrame) -> list[Row]:
+        """Each pass over a unit, cut into rows of equal length."""
+        left_m = self.frames.left_m.min()
+        width_m = (self.frames.left_m + self.frames.width_m).max() - left_m
+        area_m2 = width_m * (stretches.along_to_m - stretches.along_from_m).sum()
+        pixel_m = max(width_m / ROW_WIDTH_PX, np.sqrt(area_m2 / UNIT_PIXELS))
+        rows = []
+        for _, driven in stretches.groupby((stretches.along_from_m > stretches.along_to_m.shift() + 0.01).cumsum()):
+            first, last = driven.along_from_m.min(), driven.along_to_m.max()
+            count = max(round((last - first) / pixel_m / ROW_LENGTH_PX), 1)
+            for start, end in pairwise(np.linspace(first, last, count + 1)):
+                rows.append(self._row(np.array([start, left_m]), np.array([end - start, width_m]), pixel_m))
+        return rows
 
-def _row(frames: pd.DataFrame, cracks: pd.DataFrame, picture: Any, start_m: float, end_m: float) -> dict[str, Any]:
-    left_m, right_m = frames.left_m.min(), (frames.left_m + frames.width_m).max()
-    if np.isnan(right_m):  # no frame could be read, so none has a size
-        left_m, right_m = -1.8, 1.8
-    corner, size = np.array([start_m, left_m]), np.array([end_m - start_m, right_m - left_m])
-    canvas = np.full(np.round(size[::-1] / PIXEL_M).astype(int), UNSEEN_GREY, np.uint8)
-    labels = []
-    # Later frames go on top, so each place is shown by the frame that was nearest to it.
-    for frame in frames[(frames.along_m < end_m) & (frames.along_m + frames.length_m > start_m)].itertuples():
-        place = np.array([frame.along_m, frame.left_m]) - corner
-        problem = frame.reason
-        if frame.status == "ok":
-            grey = picture(frame.image, frame.camera, frame.digest, frame.width_m, frame.length_m)
-            problem = "the file has moved or changed" if grey is None else None
-            if grey is not None:
-                shift = np.column_stack([np.eye(2), np.round(place / PIXEL_M)])
-                cv2.warpAffine(grey, shift, canvas.shape[::-1], canvas, cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT)
-        box = np.nan_to_num(np.round(100 * np.array([*place, frame.length_m, frame.width_m])))
-        labels.append({"image": frame.image, "problem": problem, "box": box.tolist()})
+    def _row(self, corner_m: np.ndarray, size_m: np.ndarray, pixel_m: float) -> Row:
+        start_m, end_m = corner_m[0], corner_m[0] + size_m[0]
+        size = np.maximum(np.round(size_m / pixel_m), 1).astype(int).tolist()
+        canvas, labels, frames = np.full(size[::-1], UNSEEN_GREY, np.uint8), [], self.frames
+        for frame in frames[(frames.along_m < end_m) & (frames.along_m + frames.length_m > start_m)].itertuples():
+            near = np.array([frame.along_m, frame.left_m]) - corner_m
+            near, far = np.round(np.array([near, np.add(near, (frame.length_m, frame.width_m))]) / pixel_m).astype(int)
+            problem = frame.reason if frame.status != "ok" else self._paste(frame, canvas, near, far)
+            labels.append({"image": frame.image, "problem": problem, "box": [*near.tolist(), *(far - near).tolist()]})
 
-    shown = cracks[(cracks.along_from_m < end_m) & (cracks.along_to_m > start_m)]
-    jpeg = simplejpeg.encode_jpeg(canvas[..., None], JPEG_QUALITY, "GRAY")
-    return {
-        "size": np.round(100 * size).tolist(),
-        "jpeg": base64.b64encode(jpeg).decode(),
-        "frames": labels,
-        "cracks": {name: _path(group, corner) for name, group in shown.groupby(shown.severity.mask(shown.sealed, "S"))},
-    }
+        cracks = self.cracks[(self.cracks.along_from_m < end_m) & (self.cracks.along_to_m > start_m)]
+        by_class = cracks.groupby(cracks.severity.mask(cracks.sealed, "S"))
+        return {
+            "size": size,
+            "jpeg": base64.b64encode(simplejpeg.encode_jpeg(canvas[..., None], JPEG_QUALITY, "GRAY")).decode(),
+            "frames": labels,
+            "cracks": {name: _path(group, corner_m, pixel_m) for name, group in by_class},
+        }
 
-
-def _picture(folder: Path, rig: Rig, image: str, camera: str, digest: str, width_m: float, length_m: float) -> Any:
-    """The frame at the row's scale, with travel to the right; None unless the file is the one that was measured."""
-    try:
-        if file_digest(folder / image) != digest:
-            return None
-        grey = read_frame(folder, image, rig, camera).grey
-    except (OSError, CrackkitError):
+    def _paste(self, frame: Any, canvas: np.ndarray, near: np.ndarray, far: np.ndarray) -> str | None:
+        """Lay a frame between two corners, or say why not. Cracks must not be drawn on some other picture."""
+        try:
+            if file_digest(frame_path(self.folder, frame.image)) != frame.digest:
+                return "the file has changed since it was measured"
+            grey = read_frame(self.folder, frame.image, self.rig, frame.camera).grey
+        except (OSError, CrackkitError):
+            return "the file can no longer be read"
+        small = cv2.resize(grey, np.maximum(far - near, 1)[::-1].tolist(), interpolation=cv2.INTER_AREA)
+        turned, shift = cv2.rotate(small, cv2.ROTATE_90_CLOCKWISE), np.column_stack([np.eye(2), near])
+        cv2.warpAffine(turned, shift, canvas.shape[::-1], canvas, cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT)
         return None
-    size = (round(width_m / PIXEL_M), int(np.ceil(length_m / PIXEL_M)))
-    return cv2.rotate(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), cv2.ROTATE_90_CLOCKWISE)
 
 
-def _path(cracks: pd.DataFrame, corner: np.ndarray) -> str:
+def _path(cracks: pd.DataFrame, corner_m: np.ndarray, pixel_m: float) -> str:
     """The centre lines as an SVG path. They are stored by the route's measure, which may run against the drive."""
     parts, owners = shapely.get_parts(shapely.from_wkb(cracks.road_geometry.to_numpy(object)), return_index=True)
     commands = []
-    for line, crack in zip(shapely.simplify(parts, 0.005), cracks.iloc[owners].itertuples(), strict=True):
-        origin, sign = ((crack.from_m, 0), 1) if crack.direction == "increasing" else ((crack.to_m, 0), -1)
-        points = (shapely.get_coordinates(line) - origin) * sign + (crack.along_from_m, 0) - corner
-        commands.append("M" + " ".join(f"{value:.1f}" for value in 100 * points.ravel()))
+    for line, crack in zip(shapely.simplify(parts, pixel_m), cracks.iloc[owners].itertuples(), strict=True):
+        origin, sign = ((crack.to_m, 0), -1) if crack.measure_falls else ((crack.from_m, 0), 1)
+        points = (shapely.get_coordinates(line) - origin) * sign + (crack.along_from_m, 0) - corner_m
+        commands.append("M" + " ".join(f"{value:.1f}" for value in points.ravel() / pixel_m))
     return "".join(commands)

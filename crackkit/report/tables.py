@@ -1,7 +1,7 @@
 """Tables to files, in the format that the suffix names. A file appears whole or not at all."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -48,7 +48,7 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
 
 
-def rewritten(relation: Relation, expressions: dict[str, str | None]) -> Relation:
+def rewritten(relation: Relation, expressions: Mapping[str, str | None]) -> Relation:
     """Apply an SQL expression to each column of a type: `{}` is the column, and None drops it. `nested` is any list."""
     columns = []
     for position, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
@@ -99,10 +99,12 @@ def _write_excel(tables: dict[str, Relation], path: Path) -> None:
 def _write_geopackage(tables: dict[str, Relation], path: Path) -> None:
     import pyogrio
 
+    # GIS programs want one kind of geometry in a layer. A WKB line behind this header is a multi-line of one part.
+    multi = r"CASE WHEN ST_AsWKB({})[2:2] = '\x02' THEN unhex('010500000001000000') ELSE '' END || ST_AsWKB({})"
+    plain = {"geometry": multi, "nested": "{}::VARCHAR", "hugeint": "{}::BIGINT", "decimal": "{}::DOUBLE"}
+    spatial = {"geometry_name": "geometry", "geometry_type": "MultiLineString", "crs": "EPSG:4326"}
     for name, table in tables.items():
-        plain = {"geometry": "ST_AsWKB({})", "nested": "{}::VARCHAR", "hugeint": "{}::BIGINT", "decimal": "{}::DOUBLE"}
-        spatial = {"geometry_name": "geometry", "geometry_type": "Unknown", "crs": "EPSG:4326"}
-        batches = rewritten(table, {**plain}).to_arrow_reader(BATCH_ROWS)
+        batches = rewritten(table, plain).to_arrow_reader(BATCH_ROWS)
         pyogrio.write_arrow(batches, path, name, "GPKG", **(spatial if "geometry" in table.columns else {}))
 
 

@@ -3,6 +3,7 @@
 import glob
 import re
 import tempfile
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
@@ -28,9 +29,10 @@ class Store:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self._spill = tempfile.TemporaryDirectory(prefix="crackkit-")
-        self._connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-        self._connection.execute(f"SET temp_directory = {literal(self._spill.name)}; SET parquet_metadata_cache = true")
+        # DuckDB would spill into the working folder, and draw a progress bar among the rows that are printed.
+        spill = Path(tempfile.gettempdir(), f"crackkit-{uuid.uuid4().hex}")
+        self._connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
+        self._connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
         self._unmade = {found[1]: found[0] for found in _DEFINITION.finditer(_VIEWS)} | _stored(snapshot)
         self.names = [name for name, statement in self._unmade.items() if statement.startswith("CREATE VIEW")]
 

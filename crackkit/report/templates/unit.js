@@ -38,13 +38,14 @@ function correctionOf(unit, n) {
     figure(step.total, 1),
     figure(step.cdv, 1),
   ]);
-  const sum = `Crack PCI = 100 − ${figure(unit.cdv, 1)} = ${figure(units.pci[n], 1)}.`;
+  const sum = `Crack PCI = 100 − ${figure(unit.cdv, 1)} = ${figure(units.pci[n], 1)}`;
   return element(
     "div",
     {},
     heading,
     table(["q", "Deducts", "Total", "CDV"], rows, (index) => steps[index].cdv === unit.cdv),
-    note(`Up to m = ${figure(unit.m, 2)} deducts count, and the largest CDV decides. `, element("b", {}, sum)),
+    note(`Up to m = ${figure(unit.m, 2)} deducts count, and the largest CDV decides.`),
+    element("b", {}, sum),
     unit.fullPci == null ? null : note(`With the agency's own observations, the PCI is ${figure(unit.fullPci, 1)}.`),
   );
 }

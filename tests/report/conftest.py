@@ -1,0 +1,92 @@
+import datetime as dt
+
+import pyarrow as pa
+import pytest
+import shapely
+from click.testing import CliRunner
+
+from crackkit import pipeline_jobs
+from crackkit.cli import main
+from crackkit.condition.pci import rating_of
+from crackkit.condition.settings import ScoringSettings
+from crackkit.store.publishing import publish
+from crackkit.store.runs import write_run
+from crackkit.store.schemas import SCHEMAS
+from crackkit.store.snapshots import Entry, Recipe, current
+from crackkit.synthetic.drive import positions_of, write_survey
+from crackkit.synthetic.road import cracked_road
+
+
+class HandMadeStore:
+    """Published tables whose every figure a test chooses."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def add(self, survey_id, year, scores, *, start=0, ends=None, model="first", tables=None, **columns):
+        """A survey of 60 m units, 4 m wide, with these scores. None is a unit that was half seen."""
+        ends = ends or [start + 60 * index for index in range(len(scores) + 1)]
+        common = {"survey_id": survey_id, "section_id": "S1", "route": "A1", "direction": "increasing", "lane": "1"}
+        common |= {"survey_date": year and dt.date(year, 5, 4), "model_sha256": model} | columns
+        units = [
+            {
+                "unit_id": f"{common['route']}/{common['direction']}/{common['lane']}/{from_m}-{to_m}",
+                **{"from_m": from_m, "to_m": to_m, "area_m2": 4 * (to_m - from_m)},
+                **{"coverage": 0.5 if pci is None else 1, "crack_pci": pci, "rating": rating_of([pci])[0]},
+                "geometry": shapely.LineString(positions_of([from_m, to_m])).wkb,
+            }
+            for pci, from_m, to_m in zip(scores, ends[:-1], ends[1:], strict=True)
+        ]
+        rows = {"units": units, "sections": [{}], "runs": [{"frames": 0}]}
+        rows |= {name: [units[0] | row for row in given] for name, given in (tables or {}).items()}
+        run_id = f"run-{len(list(self.path.glob('runs/*')))}"
+        typed = {
+            name: pa.Table.from_pylist([row | common for row in rows.get(name, [])], schema)
+            for name, schema in SCHEMAS.items()
+        }
+        write_run(self.path, run_id, typed)
+        recipe = Recipe(model, model, ScoringSettings().model_dump(mode="json"))
+        entry = Entry(run_id, "", "", "", "", {}, "", [], {}, [])
+        publish(self.path, current(self.path), recipe, {survey_id: entry}, "ingest")
+
+
+@pytest.fixture(scope="session")
+def hand_made():
+    return HandMadeStore
+
+
+@pytest.fixture
+def store(tmp_path):
+    # A path that means something to SQL, to a glob and to hive partitioning.
+    return HandMadeStore(tmp_path / "year=2026" / "king's [road]")
+
+
+@pytest.fixture
+def cli():
+    def run(*arguments, fails=False):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert bool(result.exit_code) == fails, result.output
+        return result.output
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def surveyed(tmp_path_factory):
+    """A real store. Of A1's 180 m, 60 were driven in 2025 and 120 in 2026, when half of the second unit was lost.
+
+    B2 is a short road driven in reverse.
+    """
+    folder = tmp_path_factory.mktemp("surveyed")
+    (folder / "sections.csv").write_text(
+        "section_id,route,from_m,to_m,district\nS1,A1,0,120,North\nS2,A1,120,180,North\n"
+    )
+    camera = {"mm_per_px": 4, "frame_length_m": 5}
+    write_survey(cracked_road(1, 60, "good"), folder / "A1-2025", date=dt.date(2025, 5, 4), **camera)
+    write_survey(cracked_road(2, 120, "satisfactory"), folder / "A1-2026", **camera)
+    write_survey(cracked_road(3, 15, ["satisfactory", "poor"]), folder / "B2", route="B2", reverse=True, **camera)
+    for number in range(14, 20):
+        (folder / f"A1-2026/images/{number:05d}.jpg").write_bytes(b"lost")
+    pipeline_jobs.ingest(folder / "A1-2025", folder / "STORE", sections=folder / "sections.csv")
+    assert pipeline_jobs.nightly(folder, folder / "STORE").ok
+    return folder / "STORE"

@@ -1,0 +1,149 @@
+import base64
+import re
+import shutil
+
+import numpy as np
+import pytest
+import simplejpeg
+from playwright.sync_api import expect, sync_playwright
+
+from crackkit.report.page import write_report
+from crackkit.report.pictures import unit_pictures
+from crackkit.store.reader import open_store
+
+GOOD, VERY_POOR = [0x1F, 0x7F, 0x52], [0xD1, 0x40, 0x2F]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Writes a report and opens it offline. It must ask for no other file and raise no error."""
+    page, faults = browser.new_page(offline=True), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
+
+    def open_report(store, **options):
+        page.goto(write_report(store, tmp_path / "report.html", **options).as_uri())
+        page.wait_for_selector("body[data-ready]")
+        return page
+
+    yield open_report
+    page.close()
+    assert not faults
+
+
+def click_on_colour(canvas, colour):
+    place = canvas.evaluate(
+        """(canvas, colour) => {
+            const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
+            const found = [];
+            for (let i = 0; i < pixels.length; i += 4)
+                if (colour.every((c, k) => pixels[i + k] === c)) found.push(i / 4);
+            const mean = (values) => values.reduce((a, b) => a + b) / values.length;
+            return {x: mean(found.map((i) => i % canvas.width)), y: mean(found.map((i) => i / canvas.width))};
+        }""",
+        colour,
+    )
+    canvas.click(position=place)
+
+
+def rows_of(store, survey_id):
+    reader = open_store(store)
+    unit_ids = reader.sql("FROM units WHERE survey_id = ? ORDER BY from_m", [survey_id]).unit_id.tolist()
+    return unit_pictures(reader.snapshot, survey_id, unit_ids)[0]
+
+
+def test_headline_figures_are_of_the_latest_surveys(store, opened):
+    store.add("old", 2025, [100, 100, 100])
+    store.add("new", 2026, [90, 30, 60, None])
+    page = opened(store.path)
+    figures = ["60.0 Fair", "0.06 lane-km", "0 m", "\N{EN DASH} m²", "0.06 lane-km"]
+    expect(page.locator("#headline dd")).to_have_text(figures)
+    expect(page.locator("#again td.n")).to_have_text(["0.18\N{EN DASH}0.24", "50 %"])
+
+
+@pytest.mark.parametrize("chart", ["#map", "#strips canvas"])
+def test_a_click_on_a_chart_opens_the_unit_of_that_colour(store, opened, chart):
+    store.add("a", 2026, [60, 90, 30])
+    page = opened(store.path)
+    for colour, title in [(VERY_POOR, "180 m30.0 Very Poor"), (GOOD, "120 m90.0 Good")]:
+        click_on_colour(page.locator(chart), colour)
+        expect(page.locator("dialog[open] h2")).to_contain_text(title)
+        page.keyboard.press("Escape")
+
+
+def test_a_unit_shows_its_arithmetic_and_its_pictures(surveyed, opened):
+    page = opened(surveyed, routes=["A1"])
+    page.click("#worst a")
+    (pci,) = open_store(surveyed).sql("FROM latest_units WHERE route = 'A1' AND from_m = 0").crack_pci
+    expect(page.locator("dialog")).to_contain_text(f"100 \N{MINUS SIGN} {100 - pci:.1f} = {pci:.1f}")
+    expect(page.locator(".road image")).to_have_count(4)
+    medium = page.locator(".road path.M").first
+    expect(medium).to_have_css("stroke", "rgb(255, 140, 26)")
+    page.uncheck("#overlay")
+    expect(medium).to_be_hidden()
+    page.click("#next")
+    expect(page.locator("dialog")).to_contain_text("No score")
+    expect(page.locator(".road .missing")).to_have_count(6)
+
+
+def test_names_stay_text(store, opened):
+    name = '</script><img src=x onerror=alert(1)> & "King\'s"'
+    store.add(name, 2026, [50], route=name, section_id=name, name=name)
+    page = opened(store.path)
+    page.click("#worst a")
+    for place in ("#worst", "#strips", "dialog h2"):
+        expect(page.locator(place)).to_contain_text(name)
+    expect(page.locator("img")).to_have_count(0)
+
+
+def test_a_store_without_scores_dates_or_positions_still_reports(store, opened):
+    store.add("a", None, [None], geometry=None)
+    page = opened(store.path)
+    expect(page.locator("#headline dd").first).to_have_text("\N{EN DASH} No score")
+    expect(page.locator("#where")).to_contain_text("without latitude")
+    assert not re.search(r"\b(nan|NaN|None|undefined)\b", page.inner_text("body").replace("None were", ""))
+
+
+def test_many_routes_can_be_searched_and_any_unit_reached(store, opened):
+    for number in range(9):
+        store.add(str(number), 2026, [50 + number] * 70, route=f"R{number}")
+    page = opened(store.path, pictures=0)
+    expect(page.locator("#strips canvas")).to_have_count(8)
+    page.fill("#find", "r8")
+    page.click("#strips a")
+    expect(page.locator("dialog")).to_contain_text("--unit 'R8/increasing/1/0-60'")
+
+
+@pytest.mark.parametrize("survey_id", ["A1-2026", "B2"])
+def test_overlays_lie_on_the_cracks_in_either_direction(surveyed, survey_id):
+    greys = []
+    for row in rows_of(surveyed, survey_id):
+        picture = simplejpeg.decode_jpeg(base64.b64decode(row["jpeg"]), "GRAY")[..., 0]
+        points = np.array(row["cracks"].get("M", "").replace("M", " ").split(), float).reshape(-1, 2)
+        columns, rows = (points[((points > 0) & (points < row["size"])).all(axis=1)]).astype(int).T
+        greys.extend(picture[rows, columns])
+    assert len(greys) > 20
+    assert np.mean(np.array(greys) < 75) > 0.8  # sound road is 110
+
+
+def test_a_picture_that_changed_since_it_was_measured_is_not_shown(surveyed):
+    first, second = sorted((surveyed.parent / "B2/images").iterdir())[:2]
+    original = first.read_bytes()
+    try:
+        shutil.copy(second, first)
+        problems = [frame["problem"] for frame in rows_of(surveyed, "B2")[0]["frames"]]
+    finally:
+        first.write_bytes(original)
+    assert problems == ["the file has changed since it was measured", None, None]
+
+
+def test_a_report_does_not_give_away_where_files_are_kept(surveyed, tmp_path):
+    assert surveyed.parent.name not in write_report(surveyed, tmp_path).read_text()
