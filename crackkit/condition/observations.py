@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crackkit.condition.typed_distresses import DISTRESS_HEADINGS, distress_rows, sum_distresses
+from crackkit.condition.typed_distresses import DISTRESS_COLUMNS, DISTRESS_HEADINGS, distress_rows, sum_distresses
 from crackkit.errors import CrackkitError
-from crackkit.survey.network_columns import DIRECTION, MEASURES, ROUTE, directions_of, measures_of
+from crackkit.survey.network_columns import DIRECTION, MEASURES, ROUTE, directions_of, lanes_of, measures_of
 from crackkit.typed import Table, read_table
 
 _HEADINGS = {
@@ -29,7 +29,7 @@ def read_observations(path: Path | str) -> pd.DataFrame:
 
     A `survey_id` or a `date` keeps a row to the surveys that it belongs with.
     """
-    table = read_table(path, _HEADINGS, required=list(DISTRESS_HEADINGS))
+    table = read_table(path, _HEADINGS, required=DISTRESS_COLUMNS)
     places = _units_named(table) if "unit_id" in table else _places_given(table)
     day = (
         table.times("date")["clock"].dt.normalize()
@@ -61,7 +61,7 @@ def _places_given(table: Table) -> pd.DataFrame:
         {
             "route": table.text("route", required=True),
             "direction": direction,
-            "lane": table.text("lane").replace("", "1"),
+            "lane": lanes_of(table).replace("", "1"),
             "from_m": np.minimum(start, end),
             "to_m": np.maximum(start, end),
         }

@@ -9,7 +9,13 @@ from crackkit.errors import CrackkitError
 from crackkit.report.tables import write_table
 from crackkit.typed import Table, heading_key, read_table
 
-DISTRESS_HEADINGS = {"distress": ["distress_type", "distress_code"], "severity": ["sev"], "quantity": ["qty", "extent"]}
+DISTRESS_COLUMNS = ["distress", "severity", "quantity"]
+DISTRESS_HEADINGS = {
+    "distress": ["distress_type", "distress_code"],
+    "severity": ["sev"],
+    "quantity": ["qty", "extent"],
+    "quantity_unit": ["unit", "units", "uom"],
+}
 NO_DISTRESS = "none"
 
 # ASTM D6433's asphalt distresses in the order of its numbers, each with the other names that it goes by.
@@ -58,6 +64,8 @@ def distress_rows(table: Table) -> pd.DataFrame:
     sound, quantity = distress == NO_DISTRESS, table.numbers("quantity")
     table.refuse(sound & (quantity > 0), "quantity", "is of no distress. Name the distress.")
     table.refuse(~sound & ~(quantity >= 0), "quantity", "is not an extent. Expected m, m2 or a count, from 0 up.")
+    in_feet = table.text("quantity_unit").str.contains(r"ft|feet|foot|yd|yard|^[sl]f$", case=False)
+    table.refuse(in_feet, "quantity_unit", "is not metric. Convert the quantities to m and m2.")
     # Polished aggregate has no severities: its three curves are one.
     severity = table.text("severity").str.lower().map(_SEVERITIES).mask(sound | (distress == "polished_aggregate"), "L")
     table.refuse(severity.isna(), "severity", "is not a severity. Expected L, M or H.")
@@ -76,8 +84,8 @@ def score_distresses(path: Path | str, out: Path | str | None = None) -> pd.Data
     Its columns are unit_id, unit_area_m2, distress, severity and quantity (m, m2 or a count). The result is also
     written to `out`, in the format of its suffix.
     """
-    headings = {"unit_id": ["sample_unit", "sample_id", "unit"], "unit_area_m2": ["area_m2"], **DISTRESS_HEADINGS}
-    table = read_table(path, headings, required=list(headings))
+    headings = {"unit_id": ["sample_unit", "sample_id"], "unit_area_m2": ["area_m2"], **DISTRESS_HEADINGS}
+    table = read_table(path, headings, required=["unit_id", "unit_area_m2", *DISTRESS_COLUMNS])
     if not len(table):
         raise CrackkitError(
             f"{path}: there are no rows under the headings. Give one for each unit, distress and severity."

@@ -39,7 +39,17 @@ def measures_of(table: Table, *, required: bool = True) -> tuple[pd.Series, pd.S
 
 def usual_words(cells: pd.Series, words: Mapping[str, Sequence[str]]) -> pd.Series:
     """Cells in lower case, with each of the other `words` replaced by the usual one."""
-    return cells.str.lower().replace({other: usual for usual, others in words.items() for other in others})
+    return (
+        cells.str.normalize("NFKC")
+        .str.lower()
+        .str.rstrip(".")
+        .replace({other: usual for usual, others in words.items() for other in others})
+    )
+
+
+def lanes_of(table: Table) -> pd.Series:
+    """As surveys name them, or "" for all. A spreadsheet may have made 1.0 of lane 1."""
+    return table.text("lane").replace(r"(?i)^(all|both)$|\.0+$", "", regex=True)
 
 
 def directions_of(table: Table) -> pd.Series:

@@ -8,7 +8,15 @@ import shapely
 
 from crackkit.errors import CrackkitError
 from crackkit.survey.network import SECTION_COLUMNS, SNAP_M, Network
-from crackkit.survey.network_columns import DIRECTION, MEASURES, ROUTE, directions_of, measures_of, usual_words
+from crackkit.survey.network_columns import (
+    DIRECTION,
+    MEASURES,
+    ROUTE,
+    directions_of,
+    lanes_of,
+    measures_of,
+    usual_words,
+)
 from crackkit.survey.network_layers import read_layer
 from crackkit.survey.network_segments import Segments
 from crackkit.survey.settings import SURFACES
@@ -41,7 +49,7 @@ def read_sections(path: Path, network: Network, lines_measured: bool) -> pd.Data
     sections = sections.assign(
         section_id=table.text("section_id", required=True),
         direction=directions_of(table),
-        lane=sections["lane"].replace(r"(?i)^(all|both)$", "", regex=True),
+        lane=lanes_of(table),
         surface=usual_words(sections["surface"], SURFACES),
     )
     if (measures := measures_of(table)) is not None and "route" in table:
