@@ -13,6 +13,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except BrokenPipeError:  # click ends quietly when the reader has had enough
+            raise
         except (CrackkitError, OSError) as error:
             raise click.ClickException(str(error)) from error
 
