@@ -85,4 +85,8 @@ def _merge_junctions(
     spread = max_by(cluster, np.abs(places.ravel() - mean_by(cluster, places.ravel())[cluster]))
     compact = (spread < 2.5 * max_by(cluster, radii.ravel())) & (np.bincount(cluster, np.repeat(~bridge, 2)) > 0)
     bridge &= compact[cluster[::2]]
-    return components(size, *nodes[bridge].T)[nodes], ~bridge
+    merged = components(size, *nodes[bridge].T)[nodes]
+    # A pinhole in the crotch leaves a loop on the node.
+    loop = (merged[:, 0] == merged[:, 1]) & (lengths < 4 * max_by(merged.ravel(), radii.ravel())[merged[:, 0]])
+    leads_out = np.bincount(merged[~loop].ravel(), minlength=size) > 0
+    return merged, ~(bridge | loop) | ~leads_out[merged[:, 0]]

@@ -11,7 +11,7 @@ import numpy as np
 from crackkit.measure.branches import JUNCTION_RADII, Branches, trace
 from crackkit.measure.graph import components, max_by, mean_by
 from crackkit.measure.polylines import Polylines, as_xy, dot, unit
-from crackkit.measure.sampling import border_distance, reach
+from crackkit.measure.sampling import border_distance, pixel_along, reach
 from crackkit.scale import Scale
 
 # Seen from its centre, a round end is as far away in every direction. A square end's distance has a fourth harmonic.
@@ -36,7 +36,7 @@ def centre_lines(solid: np.ndarray, scale: Scale) -> CentreLines:
     """The centre lines of a 0/255 mask that has some crack in it."""
     branches = trace(solid, scale)
     depth = branches.lines.window_mean(branches.depth, 6)
-    lines = branches.lines.smoothed(np.maximum(2, np.rint(0.8 * depth)).astype(np.intp))
+    lines = _smoothed(branches.lines, depth, scale)
     nodes = branches.nodes
     free = np.bincount(nodes.ravel())[nodes] == 1
     line = np.broadcast_to(np.arange(len(nodes))[:, None], nodes.shape)
@@ -74,8 +74,7 @@ def centre_lines(solid: np.ndarray, scale: Scale) -> CentreLines:
     cap *= np.clip((lengths / (2 * radius))[free], 0, 1)
     ends[free] = anchors[free] + heading[free] * np.maximum(np.maximum(run, known[free]) - cap, 0.01 * pixel)
 
-    along = lines.arc - lines.arc[lines.first][lines.owner]
-    inner = (along > cut[lines.owner, 0]) & (along < (lengths[:, 0] - cut[:, 1])[lines.owner])
+    inner = (lines.along > cut[lines.owner, 0]) & (lines.along < (lengths[:, 0] - cut[:, 1])[lines.owner])
     counts = np.bincount(lines.owner[inner], minlength=len(nodes))
     stops = np.cumsum(counts)
     slots = np.column_stack([stops - counts, stops - counts, stops, stops]).ravel()
@@ -90,11 +89,20 @@ def centre_lines(solid: np.ndarray, scale: Scale) -> CentreLines:
     )
 
 
+def _smoothed(lines: Polylines, depth: np.ndarray, scale: Scale) -> Polylines:
+    """Over about the crack's width, and further where long pixels make its stairs steep."""
+    steepness: np.ndarray | float = 1.0
+    if scale.across_mm != scale.down_mm:
+        heading = unit(np.subtract(*(lines.at(lines.owner, lines.along + side * max(scale)) for side in (4, -4))))
+        steepness = np.maximum(pixel_along(1j * heading, scale) / pixel_along(heading, scale), 1)
+    return lines.smoothed(np.rint(np.maximum(2, 0.8 * depth) * steepness).astype(np.intp))
+
+
 def _lead_in(lines: Polylines, good: np.ndarray) -> np.ndarray:
     """The distance from each end, (n, 2), to the nearest good point; the line's length if it has none."""
-    first = np.minimum.reduceat(np.where(good, lines.arc, np.inf), lines.first) - lines.arc[lines.first]
-    last = lines.arc[lines.last] - np.maximum.reduceat(np.where(good, lines.arc, -np.inf), lines.first)
-    return np.minimum(np.column_stack([first, last]), lines.lengths[:, None])
+    lengths = lines.lengths[lines.owner]
+    distances = (np.where(good, distance, lengths) for distance in (lines.along, lengths - lines.along))
+    return np.column_stack([np.minimum.reduceat(distance, lines.first) for distance in distances])
 
 
 def _junctions(branches: Branches, anchors: np.ndarray, heading: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -104,7 +104,7 @@ def _bounding_area_m2(solid: np.ndarray, scale: Scale) -> float:
     outlines, family = cv2.findContours(solid, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     pixel_corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
     area = 0.0
-    for index in np.flatnonzero(family.reshape(-1, 4)[:, 3] < 0):
+    for index in np.flatnonzero(family.reshape(-1, 4)[:, 3] < 0).tolist():
         hull = cv2.convexHull(outlines[index]).reshape(-1, 1, 2)
         sides = cv2.minAreaRect(((hull + pixel_corners) * scale).reshape(-1, 2).astype(np.float32))[1]
         area += sides[0] * sides[1]

@@ -119,7 +119,8 @@ def _bands_with_cells(walls: np.ndarray) -> Iterator[slice]:
 
 def _cells(walls: np.ndarray) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """For each kind that occurs: its cells' pixels, and the share of a cell that each pixel is."""
-    _, cell, boxes, _ = cv2.connectedComponentsWithStats(1 - walls, connectivity=4)
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(1 - walls, connectivity=4)
+    cell = np.asarray(labels, np.int32)
     wall_m = (2 * _WALL + 1) * GRID_M
     closed = boxes[:, 2:4].max(axis=1) * GRID_M < 1.2 * BLOCK_CELL_M
     closed[[0, cell[0, 0]]] = False

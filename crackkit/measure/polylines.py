@@ -64,6 +64,11 @@ class Polylines(Runs):
         return np.cumsum(steps)
 
     @cached_property
+    def along(self) -> np.ndarray:
+        """Distance to each point from the start of its own line."""
+        return self.arc - self.arc[self.first][self.owner]
+
+    @cached_property
     def lengths(self) -> np.ndarray:
         return self.arc[self.last] - self.arc[self.first]
 

@@ -30,7 +30,7 @@ def opening_mm(grey: np.ndarray, scale: Scale, cuts: Cuts, cover: np.ndarray, ex
 
     steady = cuts.runs.window_mean(dark, 1)
     peak = np.maximum(steady.max(axis=0), hairlines.FAINTEST)
-    on_floor = np.clip(steady / peak - 0.6, 0, 0.2)
+    on_floor = np.clip(steady / peak - 0.75, 0, 0.15)
     floor = np.maximum((steady * on_floor).sum(axis=0) / (on_floor.sum(axis=0) + 1e-6), hairlines.FAINTEST)
     width_px = np.clip(2 * dark / floor - 0.5, 0, 1).sum(axis=0) * cuts.step / cuts.pixel
 
@@ -45,8 +45,8 @@ def opening_mm(grey: np.ndarray, scale: Scale, cuts: Cuts, cover: np.ndarray, ex
         fine = _centred(cuts.take(narrow), values[:, :, narrow], level)
         _, profiles, in_picture = _read(grey, scale, fine._replace(step=hairlines.STEP_PX * fine.pixel))
         fitted = hairlines.widths_px((1 - profiles / road[:, narrow].mean(axis=0)) * in_picture, fine.runs)
-        width_px[narrow] += (1 - wide[narrow]) * (fitted - width_px[narrow])
-    return np.maximum(cuts.runs.window_mean(width_px, 1), NARROWEST_PX) * cuts.pixel
+        width_px[narrow] += (1 - wide[narrow]) * (fine.runs.window_mean(fitted, 1) - width_px[narrow])
+    return np.maximum(width_px, NARROWEST_PX) * cuts.pixel
 
 
 def _read(grey: np.ndarray, scale: Scale, cuts: Cuts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
