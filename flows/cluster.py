@@ -36,7 +36,9 @@ class RayRunner(FlowRunner):
         def on_cluster() -> Summary:
             with ExitStack() as stack:
                 try:
-                    self._ray = stack.enter_context(RayTaskRunner(self.address, {"logging_level": "error"}))
+                    self._ray = stack.enter_context(
+                        RayTaskRunner(self.address, {"logging_level": "error", "log_to_driver": False})
+                    )
                 except ConnectionError as error:
                     raise CrackkitError(
                         f"No Ray cluster answers at {self.address}. Start it, or check the address."

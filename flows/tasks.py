@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any
 
 from prefect import flow, get_run_logger, task
@@ -11,6 +12,9 @@ from prefect.context import FlowRunContext
 
 from crackkit.errors import CrackkitError
 from crackkit.pipeline_summary import Summary
+
+# Not a parameter or a closure, which Prefect would send to its server, or to a cluster with every task.
+_JOB: ContextVar[Callable[[], None]] = ContextVar("job")
 
 
 class SurveysFailed(CrackkitError):
@@ -25,19 +29,24 @@ def stage(work: Callable[[], Any]) -> Any:
 measure_chunk = stage.with_options(name="measure_chunk")
 
 
+@flow(persist_result=False, validate_parameters=False)
+def job(**shown: Any) -> None:
+    _JOB.get()()
+
+
 def run_as_flow(name: str, parameters: dict[str, Any], work: Callable[[], Summary]) -> Summary:
     """Within a deployment's run, or a user's own flow, the work joins that flow."""
     if FlowRunContext.get():
         return work()
     summaries = []
 
-    @flow(name=f"crackkit-{name}", persist_result=False, validate_parameters=False)
-    def job(**shown: Any) -> None:
+    def work_and_conclude() -> None:
         summaries.append(work())
         conclude(name, summaries[0])
 
+    _JOB.set(work_and_conclude)
     with suppress(SurveysFailed):
-        job(**parameters)
+        job.with_options(name=f"crackkit-{name}")(**parameters)
     return summaries[0]
 
 

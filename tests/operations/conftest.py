@@ -113,8 +113,8 @@ def jobs(inbox, store, models, faults):
         def __init__(self):
             self.measured, self.before_frame = [], lambda path: None
 
-        def ingest(self, folder, into=store, **options):
-            return pipeline_jobs.ingest(folder, into, **self._defaults(into) | options)
+        def ingest(self, folder, into=store, chunk_frames=2, **options):
+            return pipeline_jobs.ingest(folder, into, **self._defaults(into, chunk_frames) | options)
 
         def nightly(self, into=store, **options):
             return pipeline_jobs.nightly(inbox, into, **self._defaults(into) | options)
@@ -122,11 +122,9 @@ def jobs(inbox, store, models, faults):
         def reprocess(self, into=store, **options):
             return pipeline_reprocess.reprocess(into, runner=InProcess(chunk_frames=2), **options)
 
-        def _defaults(self, into):
-            return {
-                "runner": InProcess(chunk_frames=2),
-                "model": None if (into / "current").exists() else models["dull"],
-            }
+        def _defaults(self, into, chunk_frames=2):
+            model = None if (into / "current").exists() else models["dull"]
+            return {"runner": InProcess(chunk_frames=chunk_frames), "model": model}
 
     jobs = Jobs()
     return jobs
@@ -199,3 +197,8 @@ def server(prefect_env, free_port):
             yield client
         finally:
             process.kill()
+
+
+@pytest.fixture
+def connected(prefect_env, server):
+    return prefect_env | {"PREFECT_API_URL": str(server.base_url).rstrip("/")}
