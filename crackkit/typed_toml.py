@@ -53,9 +53,10 @@ def _explain(error: Any, known: Mapping[str, str]) -> str:
     path = [part for part in error["loc"] if isinstance(part, str)]
     key = ".".join(path)
     if error["type"] != "extra_forbidden":
-        problem = error["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".")
+        problem = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        problem += "" if problem.endswith((".", "?")) else "."
         value = "" if isinstance(error["input"], dict) else f" = {str(error['input'])[:60]}"
-        return f"{key}{value}: {problem}." if key else f"{problem}."
+        return f"{key}{value}: {problem}" if key else problem
     typed = path[-1].lower()
     if path[-1] in known:
         return f"{key} is in the wrong place. Put {path[-1]} {known[typed]}."

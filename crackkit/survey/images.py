@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image
-from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
+from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, PLANAR_CONFIGURATION, TiffImageFile
 
 from crackkit.errors import CrackkitError
 
@@ -80,8 +80,8 @@ def read_grey(path: Path | str, grey_range: tuple[float, float] | None = None) -
                 raise Image.DecompressionBombError
             if header.format in ("JPEG", "MPO"):
                 grey = _upright(_decode_jpeg(data), header.getexif().get(ExifTags.Base.Orientation))
-            elif isinstance(header, TiffImageFile) and set(header.tag_v2.get(BITSPERSAMPLE, ())) == {8}:
-                grey = np.array(header.convert("L"))  # OpenCV paints over a broken strip of these
+            elif isinstance(header, TiffImageFile):
+                grey = _decode_tiff(header, data)
             elif header.format == "JPEG2000" and data.find(bytes(1024), data.find(b"\xff\x90\x00\x0a")) > 0:
                 raise ValueError("a stretch of it is zeroed")  # which decodes without complaint, to mush
             else:
@@ -89,7 +89,7 @@ def read_grey(path: Path | str, grey_range: tuple[float, float] | None = None) -
     except Image.DecompressionBombError:
         raise FrameRejected(f"too large: the header claims more than {MAX_PIXELS // 10**6} megapixels") from None
     except Image.UnidentifiedImageError:
-        raise FrameRejected("damaged file: not a readable JPEG, PNG, TIFF or JPEG 2000") from None
+        raise FrameRejected("damaged or unsupported file: not a readable 8-bit JPEG, PNG, TIFF or JPEG 2000") from None
     except (OSError, ValueError, SyntaxError, cv2.error) as error:
         raise FrameRejected(f"damaged file: {str(error).strip().splitlines()[-1]}") from None
     return _eight_bits(grey, grey_range)
@@ -118,6 +118,16 @@ def _decode_jpeg(data: bytes) -> np.ndarray:
         if not spare or len(set(data[end - int(spare[1]) : end])) > 1:
             raise
         return simplejpeg.decode_jpeg(data, "GRAY", strict=False)[..., 0]
+
+
+def _decode_tiff(picture: TiffImageFile, data: bytes) -> np.ndarray:
+    tags = picture.tag_v2
+    if max(tags.get(BITSPERSAMPLE, (1,))) <= 8:
+        return np.array(picture.convert("L"))  # OpenCV paints over a broken strip of these
+    if tags.get(PLANAR_CONFIGURATION) == 2 and len(picture.getbands()) > 1:
+        raise FrameRejected("unsupported file: a deep TIFF with its colours in separate planes")
+    grey = _decode_other(data)
+    return ~grey if tags.get(PHOTOMETRIC_INTERPRETATION) == 0 and grey.dtype == np.uint16 else grey  # 0 is white
 
 
 def _decode_other(data: bytes) -> np.ndarray:

@@ -83,7 +83,9 @@ def _nmea_fixes(path: Path, near_s: float) -> np.ndarray:
             continue
         try:
             said = pynmea2.parse(line)
-            if said.is_valid and said.lat and said.lon and said.lon_dir:
+            # RMC's own is_valid refuses the navigational status "V", which many receivers always send.
+            fixed = said.status == "A" if isinstance(said, pynmea2.RMC) else said.is_valid
+            if fixed and said.lat and said.lon and said.lon_dir:
                 time, day = said.timestamp, getattr(said, "datestamp", None)
                 of_day = time.hour * 3600 + time.minute * 60 + time.second + time.microsecond / 1e6
                 midnight = (day - dt.date(1970, 1, 1)).days * DAY_S if day else np.nan

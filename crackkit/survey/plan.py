@@ -61,7 +61,7 @@ def plan_frames(
     """The part of planning that needs no scale."""
     patterns = {name: camera.pattern or values.camera.pattern for name, camera in values.cameras.items()}
     frames = assign_cameras(folder, images, patterns or {"": values.camera.pattern}, notes)
-    frames, day = locate(folder, frames, values.positions, values.date, notes)
+    frames, day = locate(folder, frames, values, notes)
     frames["chainage_m"] = tidy_chainage(folder, frames, notes)
     stats = (frame_path(folder, image).stat() for image in frames.image)
     frames[["size", "mtime_ns"]] = [(stat.st_size, stat.st_mtime_ns) for stat in stats]

@@ -11,7 +11,7 @@ from crackkit.survey.exif import SAMPLE, read_exif
 from crackkit.survey.frame_table import read_frame_table
 from crackkit.survey.gps import DRIFT_M, Plane, is_fix, spikes
 from crackkit.survey.logs import DAY_S, check_clock, positions_at, read_log
-from crackkit.survey.settings import PositionSettings, find_file
+from crackkit.survey.settings import PositionSettings, SurveyFile, find_file
 from crackkit.survey.streams import number_shots
 from crackkit.typed_times import NO_DAY
 
@@ -20,13 +20,14 @@ EPOCH = pd.Timestamp(0, tz="UTC")
 
 
 def locate(
-    folder: Path, frames: pd.DataFrame, settings: PositionSettings, day: dt.date | None, notes: list[str]
+    folder: Path, frames: pd.DataFrame, values: SurveyFile, notes: list[str]
 ) -> tuple[pd.DataFrame, dt.date | None]:
     """`frames` (image, camera) in drive order, with shot, chainage_m, latitude, longitude and time; and the date."""
+    settings = values.positions
     table = folder / settings.file if settings.file else find_file(folder, "frames.csv")
     found = pd.DataFrame(index=frames.index)
     if table:
-        found = read_frame_table(table, frames.image, settings, day, notes).reindex(frames.index)
+        found = read_frame_table(table, frames.image, settings, values.date, notes).reindex(frames.index)
     found = found.dropna(axis="columns", how="all")
     has_fixes = "latitude" in found
     if not has_fixes or "clock" not in found:
@@ -59,7 +60,7 @@ def locate(
         shots["longitude"], shots["latitude"] = positions_at(fixes, shots.seconds.to_numpy())
         notes.append(f"Frames are matched by time to {log.name}.")
 
-    shots = shots.iloc[_drive_order(shots)]
+    shots = shots.iloc[_drive_order(shots, falling=values.direction == "decreasing")]
     shots["order"] = range(len(shots))
     if (known := shots.dropna(subset="latitude")).size:
         stray = spikes(Plane(known.longitude.to_numpy(), known.latitude.to_numpy()).points, 2 * DRIFT_M)
@@ -151,7 +152,7 @@ def _steady(seconds: np.ndarray) -> np.ndarray:
     return steady
 
 
-def _drive_order(shots: pd.DataFrame) -> np.ndarray:
+def _drive_order(shots: pd.DataFrame, falling: bool) -> np.ndarray:
     """By time, by name or by line of the table: the first of these that does not make the vehicle leap about."""
     by_name = np.arange(len(shots))
     if shots.chainage_m.notna().any():
@@ -163,4 +164,10 @@ def _drive_order(shots: pd.DataFrame) -> np.ndarray:
     by_time, by_line = (np.argsort(shots[key].ffill().bfill().to_numpy(), kind="stable") for key in ("seconds", "line"))
     orders = [by_time, by_name, by_line]
     paths = [abs(np.diff(places[order][np.isfinite(places[order])])).sum() for order in orders]
-    return next(order for order, path in zip(orders, paths, strict=True) if path <= 1.05 * min(paths))
+    order = next(order for order, path in zip(orders, paths, strict=True) if path <= 1.05 * min(paths))
+    chainage = shots.chainage_m.iloc[order].dropna()
+    steps = np.diff(chainage)
+    if len(steps) > 2 and min(paths) > 1.5 * np.ptp(chainage) and np.mean(steps[1:] * steps[:-1] < 0) > 0.4:
+        # No vehicle turns at every other frame: nothing but the chainage says anything of the order.
+        return np.argsort(shots.chainage_m.to_numpy() * (-1 if falling else 1), kind="stable")
+    return order

@@ -29,9 +29,9 @@ class Camera(Settings):
 
     # Facing forward: four of (x px, y px, metres to the right, metres ahead), or the camera's pose.
     ground_points: tuple[Four, Four, Four, Four] | None = None
-    height_m: float | None = Field(None, gt=0.2, le=10)
-    pitch_deg: float | None = Field(None, ge=-10, le=90)  # below the horizontal
-    focal_px: float | None = Field(None, ge=100)
+    height_m: float | None = Field(default=None, gt=0.2, le=10)
+    pitch_deg: float | None = Field(default=None, ge=-10, le=90)  # below the horizontal
+    focal_px: float | None = Field(default=None, ge=100)
     strip_m: tuple[float, float] | None = None
 
     @property
@@ -67,8 +67,8 @@ class Camera(Settings):
 class Mounting(Settings):
     """What the cameras share."""
 
-    spacing_m: float | None = Field(None, gt=0, le=200)
-    lane_width_m: float | None = Field(None, gt=0.1, le=20)
+    spacing_m: float | None = Field(default=None, gt=0, le=200)
+    lane_width_m: float | None = Field(default=None, gt=0.1, le=20)
     lane_centre_m: Sideways | None = None  # to the right of the vehicle's centre
 
 

@@ -1,6 +1,7 @@
 """survey.toml, and the rig profile that it may share with other surveys."""
 
 import datetime as dt
+import difflib
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,18 +9,18 @@ from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 import pandas as pd
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator
 
 from crackkit.errors import CrackkitError
 from crackkit.scale import Scale, ScaleLike
 from crackkit.survey.rectify import ground_to_pixels
 from crackkit.survey.rig import USUAL_LANE_M, Camera, Folded, Mounting, Rig
+from crackkit.typed import heading_key
 from crackkit.typed_times import offset_minutes, parse_times
 from crackkit.typed_toml import Settings, read_toml, validate
 
-# A misspelt surface must not pass for one that has no PCI, nor concrete for asphalt.
 SURFACES = {
-    "asphalt": ("ac", "hma", "bituminous", "bitumen", "flexible", "tarmac", "asphalt concrete", "composite"),
+    "asphalt": ("ac", "hma", "bituminous", "bitumen", "flexible", "tarmac", "asphaltconcrete", "composite"),
     "concrete": ("pcc", "rigid", "jcp", "jpcp", "jrcp", "crcp"),
 }
 DIRECTIONS = {"increasing": ("+", "inc", "rising"), "decreasing": ("-", "dec", "falling")}
@@ -34,10 +35,17 @@ UNITS = {
 
 def _usual_word(words: dict[str, tuple[str, ...]]) -> BeforeValidator:
     usual = {spelling: word for word, others in words.items() for spelling in (word, *others)}
-    return BeforeValidator(lambda typed: usual.get(str(typed).strip().lower(), typed))
+
+    def respell(typed: Any) -> Any:
+        word = heading_key(str(typed)) or str(typed).strip()
+        if word not in usual and (close := difflib.get_close_matches(word, words, 1, 0.75)):
+            raise ValueError(f'did you mean "{close[0]}"?')
+        return usual.get(word, typed)
+
+    return BeforeValidator(respell)
 
 
-Label = Annotated[str, Field(pattern=r"\S"), AfterValidator(str.strip)]
+Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class SurveyInfo(Settings):
@@ -60,7 +68,7 @@ class PositionSettings(Settings):
     chainage_unit: Annotated[Literal["m", "km", "mi", "ft"], _usual_word(UNITS)] | None = None
     date_order: Annotated[Literal["dmy", "mdy"], Folded] | None = None
     time_zone: str | None = None
-    clock_offset_s: float | None = Field(None, ge=-2e9, le=2e9)  # added to the frames' times
+    clock_offset_s: float | None = Field(default=None, ge=-2e9, le=2e9)  # added to the frames' times
 
     @property
     def zone(self) -> dt.tzinfo:
@@ -129,7 +137,7 @@ def build_rig(settings: SurveySettings, mm_per_px: ScaleLike | None, notes: list
         keys = common | own.model_dump(exclude_unset=True)
         if scale and keys.get("mm_per_px") not in (None, scale["mm_per_px"]):
             notes.append(f"--mm-per-px is used in place of the mm_per_px in {Path(settings.place).name}.")
-        cameras[name] = camera = Camera(**keys | scale)
+        cameras[name] = camera = Camera.model_validate(keys | scale)
         if problem := _lack(camera, several=len(values.cameras) > 1):
             raise CrackkitError(f"{settings.place}: " + problem.format(f"[cameras.{name}]" if name else "[camera]"))
     rig = Rig(cameras=cameras, **values.camera.model_dump(include=set(Mounting.model_fields)))

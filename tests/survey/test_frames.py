@@ -43,6 +43,11 @@ def test_lossless_formats_equal_their_plain_copy(delivery, gravel, format, mode)
     assert (read_grey(path) == gravel(0)).all()
 
 
+def test_a_deep_tiff_whose_zero_is_white_is_not_read_as_a_negative(delivery, gravel):
+    data = saved(Image.fromarray(65535 - gravel(0).astype(np.uint16) * 257), "TIFF", tiffinfo={262: 0})
+    assert (read_grey(delivery.write("a.tif", data)) == gravel(0)).all()
+
+
 def test_a_grey_range_sets_black_and_white(delivery, gravel):
     delivery.write("a.png", gravel(0).astype(np.uint16) * 10 + 30_000)
     delivery.settings("grey_range = [30000, 32550]")

@@ -1,3 +1,4 @@
+import shutil
 from datetime import date
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from crackkit.errors import CrackkitError
 from crackkit.survey import check as checking
 from crackkit.survey import plan_survey
 from crackkit.survey.settings import build_rig, read_settings
+
+DATA = Path(__file__).parents[2] / "data"
 
 
 def test_frames_are_in_natural_order_without_system_files(delivery):
@@ -40,7 +43,9 @@ def test_a_missing_folder_an_empty_one_and_a_missing_scale_say_what_to_do(delive
         ("mm_per_px = 2", r"Put mm_per_px under \[camera\]"),
         ('[camera]\nroute = "A1"', "Put route at the top"),
         ("[positions]\ntimezone = 'UTC'", "Did you mean time_zone"),
-        ('surface = "ashpalt"', "'asphalt' or 'concrete'"),
+        ('surface = "ashpalt"', 'mean "asphalt"'),
+        ('surface = "gravel"', "'asphalt' or 'concrete'"),
+        ('direction = "decresing"', 'mean "decreasing"'),
         ('date = "04/05/2026"', "day or the month first"),
         ("[camera]\nmm_per_px = 0.002", "not millimetres per pixel"),
         ('[camera]\nmm_per_px = "2,3"', "decimal point"),
@@ -79,13 +84,16 @@ def test_a_survey_overrides_its_profile_key_by_key(delivery):
     assert (passed.rig.spacing_m, passed.rig.reading_json("")) == (4, named.rig.reading_json(""))
 
 
-@pytest.mark.parametrize(
-    "example", sorted(Path(__file__).parents[2].glob("data/**/*.toml")), ids=lambda path: path.name
-)
-def test_the_example_files_are_valid(example):
-    if {"inbox", "store", "demo"}.isdisjoint(example.parts[-4:]) and "scoring" not in example.name:
-        profile = None if example.name == "survey.toml" else example
-        assert build_rig(read_settings(example.parent, profile), None, []).cameras
+@pytest.mark.parametrize("profile", sorted(DATA.glob("rigs/*.toml")), ids=lambda path: path.name)
+def test_the_example_rigs_are_complete(tmp_path, profile):
+    assert build_rig(read_settings(tmp_path, profile), None, []).cameras
+
+
+def test_the_example_survey_needs_only_its_pictures(delivery):
+    shutil.copytree(DATA / "example-survey", delivery.folder, dirs_exist_ok=True)
+    shutil.copytree(DATA / "rigs", delivery.folder.parent / "rigs")
+    delivery.frames([f"00000{number}_Intensity.jpg" for number in (1, 2, 3)])
+    assert delivery.plan().frames.chainage_m.tolist() == [4100, 4110, 4120]
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,9 @@ def write_log(delivery, to_degrees):
         for stamp, x, y in fixes:
             time = f"{pd.Timestamp(stamp):%H%M%S}"
             place = (f"{int(y)}{y % 1 * 60:09.6f}", "N", f"{int(x):03}{x % 1 * 60:09.6f}", "E")
-            dated = pynmea2.RMC("GP", "RMC", (time, "A", *place, "4", "0", f"{pd.Timestamp(stamp):%d%m%y}"))
+            dated = pynmea2.RMC(
+                "GP", "RMC", (time, "A", *place, "4", "0", f"{pd.Timestamp(stamp):%d%m%y}", "", "", "A", "V")
+            )
             lines.append(str(pynmea2.GGA("GN", "GGA", (time, *place, "1")) if "gga" in name else dated))
         return delivery.write(name, "\r\n".join(lines))
 
@@ -82,6 +84,12 @@ def test_a_table_that_cannot_be_right_is_refused(delivery, columns, message):
     delivery.table(**columns)
     with pytest.raises(CrackkitError, match=message):
         delivery.plan()
+
+
+def test_a_shuffled_table_of_meaningless_names_is_put_in_chainage_order(delivery):
+    delivery.table(chainage_m=[14, 10, 2, 12, 8, 0, 6, 4])
+    plan = delivery.plan()
+    assert (plan.frames.chainage_m.tolist(), plan.info.direction) == (list(range(0, 16, 2)), "increasing")
 
 
 def test_order_follows_the_drive_when_the_counter_rolls_over(delivery):
