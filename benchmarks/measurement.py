@@ -1,11 +1,12 @@
 """Length, width and area against exact truth, beside the paper's pixel count and skan. New seeds on each run.
 
-python benchmarks/measurement.py DATA [bands junctions ragged nets cfd repeats speed] [--cases 10] [--seed N]
+python benchmarks/measurement.py DATA [bands junctions ragged nets cfd repeats speed joining] [--cases 10] [--seed N]
 
 DATA holds the sets nha12d_down and cfd. skan comes with `pip install -e ".[benchmarks]"`.
 """
 
 import argparse
+import resource
 import secrets
 import time
 from dataclasses import replace
@@ -124,9 +125,15 @@ def photographed(rng, road, cracks):
 
 def tables(mask, grey):
     length_m, width_m = np.multiply(grey.shape, DRAWN[::-1]) / 1000
-    frame = pd.DataFrame({"image": ["drawn"], "along_m": 0, "left_m": 0, "length_m": length_m, "width_m": width_m})
-    seen = frame.assign(along_from_m=0, along_to_m=length_m, across_from_m=0, across_to_m=width_m)
-    return join_cracks(lines_table({"drawn": measure_frame(mask, DRAWN, grey).lines}), frame, seen)
+    return join_cracks(*drive([measure_frame(mask, DRAWN, grey).lines], length_m, width_m))
+
+
+def drive(lines, length_m, width_m):
+    """What `join_cracks` takes, for frames that abut."""
+    images, along = list(map(str, range(len(lines)))), length_m * np.arange(len(lines))
+    frames = pd.DataFrame({"image": images, "along_m": along, "left_m": 0, "length_m": length_m, "width_m": width_m})
+    seen = frames.assign(along_from_m=along, along_to_m=along + length_m, across_from_m=0, across_to_m=width_m)
+    return lines_table(dict(zip(images, lines, strict=True))), frames, seen
 
 
 def ragged(rng, data, cases):
@@ -239,8 +246,21 @@ def speed(rng, data, cases):
     return pd.concat({"ms": times, "times crackkit": times.div(times["crackkit"], axis=0)}, axis=1)
 
 
+def joining(rng, data, cases):
+    """Surveys in which every frame has cracks. Memory is the whole process's, so run this check alone."""
+    lines = [measure_frame(frame.mask, SURVEY).lines for frame in read_set(data / "nha12d_down", ("train",))]
+    rows = []
+    for frames in (1000 * cases, 10_000 * cases):
+        survey = drive([lines[index] for index in rng.integers(len(lines), size=frames)], 2.484, 4.416)
+        start = time.process_time()
+        cracks = len(join_cracks(*survey).cracks)
+        peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+        rows.append({"frames": frames, "cracks": cracks, "CPU s": time.process_time() - start, "peak MB": peak_mb})
+    return pd.DataFrame(rows).set_index("frames")
+
+
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (bands, junctions, ragged, nets, cfd, repeats, speed)}
+    checks = {check.__name__: check for check in (bands, junctions, ragged, nets, cfd, repeats, speed, joining)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("checks", nargs="*", default=list(checks))

@@ -14,6 +14,7 @@ from crackkit.measure.seams import Ground
 from crackkit.measure.segments import Branches, Segments, branches_of
 
 PIECE_M = 0.25
+_GEOMETRY_TOLERANCE_M = 0.004
 
 
 class RoadTables(NamedTuple):
@@ -24,21 +25,7 @@ class RoadTables(NamedTuple):
 
 def tables_of(segments: Segments, ground: Ground, first_crack: int, first_pattern: int) -> RoadTables:
     """The tables of at least one segment, with ids from the given ones, rising along the road."""
-    branches = branches_of(segments)[0]
-    patterns = [pattern._replace(area=_seen_part(pattern.area, ground)) for pattern in find_patterns(branches)]
-    patterns = [pattern for pattern in patterns if len(pattern.segments) and pattern.area.area > 0]
-    pattern_of = np.full(len(segments.ends), -1)
-    for number, pattern in enumerate(patterns):
-        pattern_of[pattern.segments] = number
-    if patterns:
-        # A branch that only bulges out of a net is not split off.
-        runs = branches.runs
-        bulge = np.add.reduceat(branches.segments.length_m * (pattern_of < 0), runs.first) < TWIG_M
-        pattern_of = np.where(
-            (pattern_of < 0) & bulge[runs.owner], np.maximum.reduceat(pattern_of, runs.first)[runs.owner], pattern_of
-        )
-        branches, order = branches_of(branches.segments, pattern_of)
-        pattern_of = pattern_of[order]
+    branches, patterns, pattern_of = _split_at_nets(branches_of(segments)[0], ground)
     segments, runs, _ = branches
 
     net = pattern_of[runs.first]
@@ -68,6 +55,24 @@ def no_tables() -> RoadTables:
     return RoadTables(*(table[:0] for table in tables_of(segment, Ground(one, one, one, shapely.STRtree([])), 0, 0)))
 
 
+def _split_at_nets(branches: Branches, ground: Ground) -> tuple[Branches, list[Pattern], np.ndarray]:
+    """Branches that lie wholly in a net or wholly outside; the nets; and each segment's net, or -1."""
+    segments, runs, _ = branches
+    patterns = [pattern._replace(area=_seen_part(pattern.area, ground)) for pattern in find_patterns(branches)]
+    patterns = [pattern for pattern in patterns if len(pattern.segments) and pattern.area.area > 0]
+    pattern_of = np.full(len(segments.ends), -1)
+    if not patterns:
+        return branches, patterns, pattern_of
+    for number, pattern in enumerate(patterns):
+        pattern_of[pattern.segments] = number
+    # A branch that only bulges out of a net is not split off.
+    outside = pattern_of < 0
+    bulge = outside & (np.add.reduceat(segments.length_m * outside, runs.first) < TWIG_M)[runs.owner]
+    pattern_of[bulge] = np.maximum.reduceat(pattern_of, runs.first)[runs.owner[bulge]]
+    branches, order = branches_of(segments, pattern_of)
+    return branches, patterns, pattern_of[order]
+
+
 def _seen_part(area: shapely.Geometry, ground: Ground) -> shapely.Geometry:
     # The grid welds rectangles whose shared sides differ by a rounding error.
     seen = shapely.union_all(ground.tree.geometries[ground.tree.query(area)], grid_size=1e-5)
@@ -78,7 +83,10 @@ def _cracks(branches: Branches, crack_of_branch: np.ndarray) -> dict[str, np.nda
     segments, runs, _ = branches
     crack = crack_of_branch[runs.owner]
     length_m = np.bincount(crack, segments.length_m)
-    width_mm, mask_width_mm, sealed, resolved = (mean_by(crack, column, segments.length_m) for column in segments[3:])
+    width_mm, mask_width_mm, sealed, resolved = (
+        mean_by(crack, column, segments.length_m)
+        for column in (segments.width_mm, segments.mask_width_mm, segments.sealed, segments.resolved)
+    )
 
     points = np.insert(segments.ends[:, 0], runs.last + 1, segments.ends[runs.last, 1])
     parts = shapely.linestrings(as_xy(points), indices=Runs(runs.counts + 1).owner)
@@ -97,7 +105,7 @@ def _cracks(branches: Branches, crack_of_branch: np.ndarray) -> dict[str, np.nda
         "mask_width_mm": mask_width_mm,
         "sealed": sealed > 0.5,
         "width_resolved": resolved > 0.5,
-        "geometry": geometry,
+        "geometry": shapely.simplify(geometry, _GEOMETRY_TOLERANCE_M, preserve_topology=False),
     }
 
 

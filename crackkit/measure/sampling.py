@@ -30,13 +30,13 @@ def sample(picture: np.ndarray, scale: Scale, origins: np.ndarray, steps: np.nda
 def reach(solid: np.ndarray, scale: Scale, origins: np.ndarray, rays: np.ndarray, count: int = 24) -> np.ndarray:
     """How far each ray runs in a 0/255 mask before it first leaves it, at most its own length."""
     values = sample(solid, scale, np.broadcast_to(origins, rays.shape), rays, np.linspace(0, 1, count + 1))
-    return falls_to(values, 127.5) * np.abs(rays) / count
+    return _falls_to(values, 127.5) * np.abs(rays) / count
 
 
-def falls_to(values: np.ndarray, level: np.ndarray | float) -> np.ndarray:
+def _falls_to(values: np.ndarray, level: float) -> np.ndarray:
     """The fractional index, on the first axis, at which values first fall below a level; the last if they never do.
 
-    >>> falls_to(np.array([[8.0], [6.0], [2.0], [7.0]]), 4.0).tolist()
+    >>> _falls_to(np.array([[8.0], [6.0], [2.0], [7.0]]), 4.0).tolist()
     [1.5]
     """
     below = values < level

@@ -106,3 +106,10 @@ def test_any_mask_counts_its_components_and_measures_the_same_twice(seed, height
     assert found.totals == measure_frame(mask, scale, grey).totals
     assert np.isfinite(np.concatenate(found.lines)).all()
     assert (found.lines.length_m > 0).all() and (found.lines.width_mm > 0).all()
+
+
+def test_a_pinhole_in_a_crotch_adds_no_length():
+    ends = 120 * np.exp(1j * np.radians([0, 160, 200]))
+    fork = band(*([-0.001 * end, end] for end in ends), width=14)
+    fork[199, np.flatnonzero(fork[199])[0] + 1] = 0
+    assert length_mm(fork) == pytest.approx(360, rel=0.02)

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +8,8 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crackkit.measure import joining
+from crackkit.measure import joining, lines_table, measure_frame
+from crackkit.scale import Scale
 from crackkit.synthetic.cracks import crack_along, crack_net, ragged_crack
 
 SEAMS = {
@@ -118,3 +120,19 @@ def test_a_sound_road_gives_empty_tables_with_the_same_columns(survey, rng):
     cracked = survey(crack_net(rng, (0.1, 0.1, 0.8, 0.8), 0.2, 7), side_m=0.9)
     for name, table in vars(survey([], side_m=0.9)).items():
         assert table.empty and table.dtypes.equals(getattr(cracked, name).dtypes)
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=15)
+@given(st.integers(0, 10_000), st.floats(0.01, 0.6), st.floats(1, 6))
+def test_one_frame_of_any_tangle_keeps_its_length(seed, share, grain_px):
+    noise = cv2.GaussianBlur(np.random.default_rng(seed).random((200, 200)), (0, 0), grain_px)
+    found = measure_frame(np.pad(noise < np.quantile(noise, share), 20).astype(np.uint8), Scale(5, 5))
+    frame = pd.DataFrame({"image": ["a"], "along_m": 90_000, "left_m": -0.6, "length_m": 1.2, "width_m": 1.2})
+    seen = frame.assign(along_from_m=90_000, along_to_m=90_001.2, across_from_m=-0.6, across_to_m=0.6)
+    road = joining.join_cracks(lines_table({"a": found.lines}), frame, seen)
+    for table in (road.cracks, road.pieces):
+        assert table.length_m.sum() == pytest.approx(found.totals["crack_length_m"], rel=1e-4)
+    assert road.cracks.drop(columns=["pattern_id", "angle_deg"]).notna().all(axis=None)
+    assert not shapely.is_empty(road.cracks.geometry).any()
+    assert shapely.union_all(road.patterns.geometry).area == pytest.approx(road.patterns.area_m2.sum(), abs=0.01)

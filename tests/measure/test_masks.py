@@ -47,5 +47,5 @@ def test_what_is_no_mask_is_refused(tmp_path, pixels):
 
 def test_a_damaged_file_is_named(tmp_path):
     (tmp_path / "a.png").write_bytes(b"not a picture")
-    with pytest.raises(CrackkitError, match=r"a\.png: damaged file"):
+    with pytest.raises(CrackkitError, match=r"a\.png: damaged.*Replace or remove it"):
         measure_masks(tmp_path, 2)
