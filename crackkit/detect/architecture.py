@@ -22,6 +22,7 @@ class Architecture:
     block: int = 5  # side of the structured prediction
     fold: int = 1  # fold x fold pixels enter as channels: nothing is lost, and the work falls by its square
     batch_norm: bool = False
+    patchwise: bool = False  # weights trained on patches lean on their zero padding, so they are run on patches
     context: tuple[int, ...] = ()  # widths at 1/4, 1/8, 1/16 and 1/32 of the picture; none for the paper's network
 
     @property

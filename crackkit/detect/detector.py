@@ -1,5 +1,6 @@
 """A grey picture to a crack mask, in bounded memory, on any runtime."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -8,9 +9,9 @@ from typing import Any, Protocol
 import cv2
 import numpy as np
 
-from crackkit import labels
 from crackkit.detect import tiling
 from crackkit.detect.architecture import CELL_PX, CONTEXT_REACH_PX, GRID_PX, Architecture, Decision
+from crackkit.detect.deciding import decide
 from crackkit.detect.devices import resolve_device
 from crackkit.detect.model_file import Model, read_model, resolve_model
 from crackkit.scale import Scale
@@ -23,13 +24,14 @@ COARSE_STEP, COARSE_KEPT_PX = 4, 9
 
 
 class Runtime(Protocol):
-    skips_clear_ground: bool
+    def plan(self, wanted: np.ndarray, halo: int) -> Iterator[tiling.Tile]:
+        """Tiles over the wanted cells, of the shapes that this runtime draws fastest."""
 
     def look(self, grey: np.ndarray) -> tuple[Any, Any, np.ndarray]:
         """The lit picture and features, in the runtime's own arrays, and the (2, rows, columns) verdicts."""
 
-    def draw(self, lit: Any, features: Any) -> np.ndarray:
-        """The probability of crack in 255ths, for a window of what `look` gave."""
+    def draw(self, windows: Sequence[tuple[Any, Any]]) -> Iterator[np.ndarray]:
+        """The probability of crack in 255ths, for windows of the lit picture and features."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ class Detector:
     def probabilities(self, grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of crack, in 255ths for each pixel, and of sealant, for each cell."""
         rows, columns = grey.shape
-        padded = cv2.copyMakeBorder(grey, 0, -rows % GRID_PX, 0, -columns % GRID_PX, cv2.BORDER_REFLECT)
+        below, beside = -rows % GRID_PX, -columns % GRID_PX
+        padded = cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REFLECT) if below or beside else grey
         crack, sealed = self._one_view(padded)
         if (views := self.decision.views) > 1:
             total = crack.astype(np.uint16)
@@ -92,30 +95,11 @@ class Detector:
 
     def _draw(self, crack: np.ndarray, wanted: np.ndarray, lit: Any, features: Any) -> None:
         """Fill the wanted cells and no others, so that the mask does not depend on the tiles."""
-        halo = self.architecture.halo // CELL_PX
-        whole = tiling.Box(0, wanted.shape[0], 0, wanted.shape[1])
-        tiles = tiling.cover(wanted, halo) if self.runtime.skips_clear_ground else [whole] * bool(wanted.any())
-        for tile in tiles:
-            window = tile.grown(halo, wanted.shape)
-            drawn = self.runtime.draw(lit[..., *window.times(CELL_PX).slices], features[..., *window.slices])
+        tiles = list(self.runtime.plan(wanted, self.architecture.halo // CELL_PX))
+        inputs = [(lit[..., *window.times(CELL_PX).slices], features[..., *window.slices]) for _, window in tiles]
+        for (tile, window), drawn in zip(tiles, self.runtime.draw(inputs), strict=True):
             keep = cv2.resize(wanted[tile.slices], None, fx=CELL_PX, fy=CELL_PX, interpolation=cv2.INTER_NEAREST)
             cv2.copyTo(drawn[tile.within(window).times(CELL_PX).slices], keep, crack[tile.times(CELL_PX).slices])
-
-
-def decide(crack: np.ndarray, sealed: np.ndarray, decision: Decision) -> np.ndarray:
-    """Keep each likely stretch of crack that is near certain somewhere, and mark what is sealed."""
-    mask = cv2.threshold(crack, decision.threshold * 255, labels.OPEN, cv2.THRESH_BINARY)[1]
-    if (found := cv2.findNonZero(mask)) is None:
-        return mask
-    x, y = found.reshape(-1, 2).T
-    left, top, width, height = cv2.boundingRect(found)
-    count, parts = cv2.connectedComponents(mask[top : top + height, left : left + width])
-    part = parts[y - top, x - left]
-    certain = np.zeros(count, bool)
-    certain[part[crack[y, x] >= decision.core * 255]] = True
-    kind = np.where(sealed[y // CELL_PX, x // CELL_PX] > decision.sealed, labels.SEALED, labels.OPEN)
-    mask[y, x] = kind * certain[part]
-    return mask
 
 
 def detector_for(model: Model, device: str = "cpu") -> Detector:

@@ -1,10 +1,12 @@
 """The CPU's fast path: the model's calibrated int8 graphs in ONNX Runtime."""
 
 import os
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from crackkit.detect import tiling
 from crackkit.detect.model_file import Model
 
 # Its official builds report usage unless this is set before the import.
@@ -21,7 +23,7 @@ def open_session(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession
 
 
 class OnnxRuntime:
-    skips_clear_ground = True
+    plan = staticmethod(tiling.fitted_tiles)
 
     def __init__(self, model: Model) -> None:
         self._look, self._draw = (open_session(model.graphs[name]) for name in ("look", "draw"))
@@ -30,6 +32,7 @@ class OnnxRuntime:
         lit, features, verdicts = self._look.run(None, {"picture": np.ascontiguousarray(grey)[None, None]})
         return lit, features, verdicts[0]
 
-    def draw(self, lit: Any, features: Any) -> np.ndarray:
-        inputs = {"lit": np.ascontiguousarray(lit), "features": np.ascontiguousarray(features)}
-        return self._draw.run(None, inputs)[0][0, 0]
+    def draw(self, windows: Sequence[tuple[Any, Any]]) -> Iterator[np.ndarray]:
+        for lit, features in windows:
+            inputs = {"lit": np.ascontiguousarray(lit), "features": np.ascontiguousarray(features)}
+            yield self._draw.run(None, inputs)[0][0, 0]

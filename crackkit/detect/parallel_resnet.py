@@ -1,10 +1,14 @@
 """The Parallel ResNet of Fan et al. 2022, for a 27 x 27 patch or a whole tile."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from crackkit.detect.architecture import Architecture
+
+PATCH_PX = 27
 
 
 def convolution(
@@ -58,16 +62,27 @@ class ParallelResNet(nn.Module):
 
     def forward(self, x: Tensor, context: Tensor | None = None) -> Tensor:
         """A logit for each pixel of a tile, (N, 1, H, W); or for the centre of a 27 x 27 patch, (N, 1, 5, 5)."""
-        shape, features = self.architecture, self._features(x)
+        shape = self.architecture
         if context is not None:
-            features = torch.cat([features, context], 1)
-        elif x.shape[-2:] == (4 * shape.window - 1,) * 2:  # tiles are multiples of the stride, so never this size
-            whole = functional.conv2d(features, self.fc1.get_parameter("0.weight"), self.fc1[0].bias)  # type: ignore[arg-type]
-            return self._blocks(self.fc1[1:](whole)).reshape(-1, 1, shape.block, shape.block)
-        blocks = self._blocks(self.fc1(features))
+            blocks = self._blocks(self.fc1(torch.cat([self._features(x), context], 1)))
+        elif x.shape[-2:] == (PATCH_PX, PATCH_PX):  # tiles are multiples of the stride, so never this size
+            layer = cast(nn.Conv2d, self.fc1[0])
+            hidden = self.fc1[1:](functional.conv2d(self._features(x), layer.weight, layer.bias))
+            return self._blocks(hidden).reshape(-1, 1, shape.block, shape.block)
+        elif shape.patchwise:
+            blocks = self.patch_by_patch(x, shape.stride)
+        else:
+            blocks = self._blocks(self.fc1(self._features(x)))
         if shape.block == shape.stride:
             return functional.pixel_shuffle(blocks, shape.block)
         return self._average_overlaps(blocks)
+
+    def patch_by_patch(self, x: Tensor, stride: int) -> Tensor:
+        """The paper's way: 25 logits for every `stride` pixels, (N, 25, H / stride, W / stride)."""
+        padded = functional.pad(x, (PATCH_PX // 2 - 1, PATCH_PX // 2 + 1) * 2, "reflect")
+        patches = padded.unfold(2, PATCH_PX, stride).unfold(3, PATCH_PX, stride).permute(2, 0, 3, 1, 4, 5)
+        rows = [self(row.flatten(0, 1).contiguous(memory_format=torch.channels_last)) for row in patches]
+        return torch.stack(rows).reshape(*patches.shape[:3], -1).permute(1, 3, 0, 2)
 
     def _average_overlaps(self, blocks: Tensor) -> Tensor:
         block, stride = self.architecture.block, self.architecture.stride

@@ -31,6 +31,11 @@ class Box(NamedTuple):
         return Box(*(int(edge * factor) for edge in self))
 
 
+class Tile(NamedTuple):
+    core: Box  # the cells that it answers for
+    window: Box  # those and the halo that the network must see
+
+
 def _cuts(start: int, stop: int, longest: int, step: int = 1) -> Iterator[tuple[int, int]]:
     """The fewest, nearly equal spans of at most `longest` that start on multiples of `step`."""
     parts = -(-(stop - start) // longest)
@@ -60,11 +65,23 @@ def _runs(flags: np.ndarray, gap: int) -> Iterator[tuple[int, int]]:
         yield from zip(set_at[np.r_[0, breaks + 1]].tolist(), (set_at[np.r_[breaks, -1]] + 1).tolist(), strict=True)
 
 
-def cover(wanted: np.ndarray, halo: int, height: int = 36, width: int = 128) -> Iterator[Box]:
-    """Disjoint boxes that hold every wanted cell and little else. Boxes whose halos would meet are one box."""
+def fitted_tiles(wanted: np.ndarray, halo: int, height: int = 36, width: int = 128) -> Iterator[Tile]:
+    """Tiles that hold every wanted cell and little else. Those whose halos would meet are one tile."""
     for top, bottom in _cuts(0, len(wanted), height):
         band = wanted[top:bottom]
         for run in _runs(band.any(axis=0), 2 * halo):
             for left, right in _cuts(*run, width):
                 for first, last in _runs(band[:, left:right].any(axis=1), 2 * halo):
-                    yield Box(top + first, top + last, left, right)
+                    core = Box(top + first, top + last, left, right)
+                    yield Tile(core, core.grown(halo, wanted.shape))
+
+
+def equal_tiles(wanted: np.ndarray, halo: int, side: int = 24) -> Iterator[Tile]:
+    """Tiles whose windows are all one size, so that they can be batched. At an edge, the window slides inward."""
+    height, width = (min(side + 2 * halo, length) for length in wanted.shape)
+    holds = wanted
+    for axis, length in enumerate(wanted.shape):
+        holds = np.maximum.reduceat(holds, range(0, length, side), axis)
+    for top, left in (np.argwhere(holds) * side).tolist():
+        y, x = min(max(top - halo, 0), wanted.shape[0] - height), min(max(left - halo, 0), wanted.shape[1] - width)
+        yield Tile(Box(top, top + side, left, left + side).grown(0, wanted.shape), Box(y, y + height, x, x + width))

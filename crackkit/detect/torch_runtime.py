@@ -1,6 +1,6 @@
 """The networks in torch: half precision on CUDA, and the plain reference on the CPU."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,8 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from crackkit.detect import tiling
 from crackkit.detect.model_file import Model
 from crackkit.detect.network import CrackNetwork, for_inference, load_network
+
+GPU_BATCH = 32
 
 
 class Look(nn.Module):
@@ -53,8 +56,10 @@ class TorchRuntime:
         network = for_inference(load_network(model))
         network.to(device, precision or fastest_precision(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._look, self._draw, self._device = Look(network), Draw(network), device
-        # A GPU draws a whole frame sooner than it plans for tiles of many sizes.
-        self.skips_clear_ground = device == "cpu"
+        self._batch = 1 if device == "cpu" else GPU_BATCH
+
+    def plan(self, wanted: np.ndarray, halo: int) -> Iterator[tiling.Tile]:
+        return (tiling.fitted_tiles if self._batch == 1 else tiling.equal_tiles)(wanted, halo)
 
     def look(self, grey: np.ndarray) -> tuple[Any, Any, np.ndarray]:
         with _inference():
@@ -62,6 +67,11 @@ class TorchRuntime:
             lit, features, verdicts = self._look(picture[None, None])
             return lit, features, verdicts[0].contiguous().cpu().numpy()
 
-    def draw(self, lit: Any, features: Any) -> np.ndarray:
-        with _inference():
-            return self._draw(lit, features)[0, 0].cpu().numpy()
+    def draw(self, windows: Sequence[tuple[Any, Any]]) -> Iterator[np.ndarray]:
+        for start in range(0, len(windows), self._batch):
+            batch = list(windows[start : start + self._batch])
+            # Always a full batch: one shape means one choice of kernels, and the same numbers every time.
+            filled = batch + batch[:1] * (self._batch - len(batch))
+            with _inference():
+                drawn = self._draw(*map(torch.cat, zip(*filled, strict=True)))[: len(batch), 0].cpu().numpy()
+            yield from drawn

@@ -54,7 +54,13 @@ def normals_of(points: np.ndarray) -> np.ndarray:
 
 
 def crack_along(
-    rng: np.random.Generator, path_m: ArrayLike, width_mm: float, *, wander: float = 1.0, ragged: float = 1.0
+    rng: np.random.Generator,
+    path_m: ArrayLike,
+    width_mm: float,
+    *,
+    wander: float = 1.0,
+    ragged: float = 1.0,
+    bend_mm: float = 45.0,
 ) -> DrawnCrack:
     """A crack that follows a polyline and ends where it ends. With no `wander` and no `ragged` it is a plain band."""
     path = np.asarray(path_m, float)
@@ -64,7 +70,7 @@ def crack_along(
     points = np.column_stack([np.interp(along, corners, axis) for axis in path.T])
 
     # A crack cannot turn within its own width, so the shortest bends grow with it.
-    shortest_mm = max(45.0, 7 * width_mm)
+    shortest_mm = max(bend_mm, 7 * width_mm)
     offset_mm = sum(
         (size * shortest_mm * factor * wobble(rng, count, shortest_mm * factor))
         for factor, size in ((1, 0.045), (4, 0.035), (16, 0.022))

@@ -52,8 +52,12 @@ def draw_cracks(
     origin_m: tuple[float, float] = (0, 0),
     *,
     debris: float = 0.15,
+    texture: float = 0.0,
 ) -> np.ndarray:
-    """Darken a float picture in place, and return its mask. `origin_m` is the picture's top-left corner."""
+    """Darken a float picture in place, and return its mask. `origin_m` is the picture's top-left corner.
+
+    An opening's floor has its own grain, `debris`, and keeps the share `texture` of the road's.
+    """
     mask = np.zeros(grey.shape, np.uint8)
     opening, kept = np.zeros(grey.shape, np.float32), np.ones(grey.shape, np.float32)
     for crack in cracks:
@@ -68,6 +72,7 @@ def draw_cracks(
     if len(where[0]):
         grain = mottle(rng, (256, 256), 8 / scale.across_mm)[where[0] % 256, where[1] % 256]
         roughness = np.where(mask[where] == labels.SEALED, min(debris, 0.04), debris)
-        floor = cv2.blur(grey, (21, 21))[where] * kept[where] * np.exp(roughness * grain)
+        level = cv2.blur(grey, (21, 21))[where]
+        floor = (level + texture * (grey[where] - level)) * kept[where] * np.exp(roughness * grain)
         grey[where] += opening[where] * (floor - grey[where])
     return mask

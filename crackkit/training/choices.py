@@ -6,15 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from crackkit.detect.architecture import Decision
-from crackkit.detect.detector import decide, detector_for
+from crackkit.detect.deciding import decide
+from crackkit.detect.detector import detector_for
 from crackkit.detect.model_file import Model
 from crackkit.measure import clean_mask
 from crackkit.training.crops import Pool, crop_batch
 from crackkit.training.datasets import Example
 from crackkit.training.scores import compare_masks, summarise
 
-THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-CORES = (0.5, 0.7, 0.8, 0.9, 0.95)
+# Smoothing leaves a sure line 2 px wide at 0.62, so a network with context, whose lines are sharp, stays below that.
+THRESHOLDS, PAPER_THRESHOLDS = (0.3, 0.35, 0.4, 0.45, 0.5, 0.55), (0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+CORES = (0.7, 0.8, 0.9, 0.95)
 
 
 def calibration_pictures(pools: Sequence[Pool], seed: int) -> list[np.ndarray]:
@@ -33,8 +35,7 @@ def best_decision(model: Model, validation: Mapping[str, Sequence[Example]], dev
         ]
         return float(np.mean([score["pixel_f1"] + score["line_f1"] for score in scores]))
 
-    decision = replace(model.decision, core=0.8) if model.architecture.context else model.decision
-    decision = max((replace(decision, threshold=threshold) for threshold in THRESHOLDS), key=merit)
     if not model.architecture.context:  # the paper has the one threshold
-        return decision
-    return max((replace(decision, core=core) for core in CORES if core >= decision.threshold), key=merit)
+        return max((replace(model.decision, threshold=level, core=0) for level in PAPER_THRESHOLDS), key=merit)
+    decision = max((replace(model.decision, threshold=level, core=0.9) for level in THRESHOLDS), key=merit)
+    return max((replace(decision, core=core) for core in CORES), key=merit)

@@ -120,10 +120,12 @@ def crop_batch(
     return greys, masks
 
 
-def with_drawable_lines(example: Example) -> Example:
-    """Lines labelled one pixel wide, at three: thinner ones break up when resampled, and no network can hit them."""
+def with_drawable_lines(example: Example, thinnest_px: int = 2) -> Example:
+    """Thinner lines gain a pixel each side: they break up when resampled or smoothed, and are hard to hit."""
     cracked = example.cracked.view(np.uint8)
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
-    thick = cv2.dilate(cv2.morphologyEx(cracked, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)), np.ones((3, 3), np.uint8))
+    thick = cv2.dilate(
+        cv2.morphologyEx(cracked, cv2.MORPH_OPEN, np.ones((thinnest_px,) * 2, np.uint8)), np.ones((3, 3), np.uint8)
+    )
     widened = cv2.dilate(cracked & (1 - thick), cross).view(bool) & (example.mask <= UNKNOWN)
     return Example(example.name, example.grey, np.where(widened, labels.OPEN, example.mask).astype(np.uint8))

@@ -9,6 +9,7 @@ import numpy as np
 
 from crackkit import labels
 from crackkit.errors import CrackkitError
+from crackkit.measure.masks import read_mask
 from crackkit.survey.images import FrameRejected, find_images, read_grey
 from crackkit.typed import read_table
 
@@ -71,15 +72,9 @@ def _splits(folder: Path) -> dict[str, str] | None:
 
 
 def _read_mask(path: Path, classes: Path | None, shape: tuple[int, ...]) -> np.ndarray:
-    drawn = read_grey(path)
-    if drawn.shape != shape:
-        raise CrackkitError(
-            f"{path}: {drawn.shape[1]} x {drawn.shape[0]} px, but its picture is {shape[1]} x {shape[0]}"
-        )
-    # Half the peak suits 0/1 masks, coloured ones and those saved as JPEG alike.
-    mask = (drawn > drawn.max() // 2).astype(np.uint8) * labels.OPEN
-    if mask.mean() > 0.7 * labels.OPEN:
-        raise CrackkitError(f"{path}: mostly white; cracks must be white on black")
+    mask = read_mask(path)
+    if mask.shape != shape:
+        raise CrackkitError(f"{path}: {mask.shape[1]} x {mask.shape[0]} px, but its picture is {shape[1]} x {shape[0]}")
     if classes:
         kinds = read_grey(classes)
         mask[kinds == _SEALED_CLASS] = labels.SEALED
@@ -107,7 +102,7 @@ def read_set(folder: Path, splits: tuple[str, ...] = SPLITS) -> list[Example]:
                 mask = _read_mask(masks[stem], classes.get(stem), grey.shape)
                 examples.append(Example(stem, grey, mask, split_of[stem] if split_of else None))
             except FrameRejected as error:
-                problems.append(f"{pictures[stem]} or its mask: {error}")
+                problems.append(f"{pictures[stem]}: {error}")
             except CrackkitError as error:
                 problems.append(str(error))
     if problems:

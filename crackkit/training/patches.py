@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from crackkit.detect.parallel_resnet import PATCH_PX
 from crackkit.training.datasets import Example
 
-PATCH_PX, CENTRE_PX = 27, 5
+CENTRE_PX = 5
 
 
 class Patches:

@@ -33,19 +33,25 @@ def _weathered(crack: DrawnCrack, rng: np.random.Generator, darkness: float, une
     return replace(crack, widths_mm=crack.widths_mm * swelling, darkness=np.clip(darkness * (1 + fading), 0.08, 0.95))
 
 
-def _lines(rng: np.random.Generator, extent_m: np.ndarray, width_mm: float) -> Iterator[DrawnCrack]:
-    plain = rng.random() < 0.15
+def _lines(rng: np.random.Generator, extent_m: np.ndarray, width_mm: float, plain: bool) -> Iterator[DrawnCrack]:
+    """Only a narrow line that is clean, dead straight and runs right through the picture is a joint."""
     for _ in range(rng.integers(1, 4) if width_mm < 25 else 1):
-        path = _path(rng, extent_m, max(extent_m.max() * rng.uniform(0.4, 2), width_mm / 120))
-        # A narrow line that is both straight and clean is a joint.
-        wander = rng.uniform(0.5 if plain and width_mm < 35 else 0.15, 1.3 if width_mm > 25 else 3.2)
-        trunk = crack_along(rng, path, width_mm, wander=wander, ragged=0 if plain else rng.uniform(0.8, 2))
+        length_m = max(extent_m.max() * rng.uniform(0.25, 2), width_mm / 120)
+        may_be_straight = width_mm > 35 or length_m < 0.5 * extent_m.max()
+        wander = log_uniform(rng, 0.05 if may_be_straight else 0.3 if plain else 0.15, 1.3 if width_mm > 25 else 3.2)
+        ragged = rng.choice([0, rng.uniform(0, 1.2)]) if plain else rng.uniform(0.8, 2)
+        bend_mm = log_uniform(rng, 30, 300) if plain else 45
+        if bend_mm > 70 and not may_be_straight:
+            wander = float(np.clip(wander, 0.6, 1.8))
+        trunk = crack_along(
+            rng, _path(rng, extent_m, length_m), width_mm, wander=wander, ragged=ragged, bend_mm=bend_mm
+        )
         yield trunk
-        for _ in range(rng.choice([0, 0, 1, 2, 4])):
+        for _ in range(rng.choice([0, 0, 0, 1, 2, 4])):
             start, heading = rng.choice(trunk.points_m), rng.uniform(0, 2 * np.pi)
             end = start + np.array([np.cos(heading), np.sin(heading)]) * extent_m.max() * rng.uniform(0.12, 0.6)
             branch_mm = min(width_mm * rng.uniform(0.3 if width_mm > 12 else 0.75, 1), 150 * np.hypot(*(end - start)))
-            yield crack_along(rng, [start, end], branch_mm, wander=max(wander, 0.8))
+            yield crack_along(rng, [start, end], branch_mm, wander=max(wander, 0.8), ragged=ragged)
 
 
 def _net(rng: np.random.Generator, extent_m: np.ndarray, pixel_mm: float) -> tuple[list[DrawnCrack], float]:
@@ -63,21 +69,22 @@ def _net(rng: np.random.Generator, extent_m: np.ndarray, pixel_mm: float) -> tup
 
 def _cracks(rng: np.random.Generator, scale: Scale, texture: float) -> list[DrawnCrack]:
     extent_m, pixel_mm = np.array(scale) * SCENE_PX / 1000, max(scale)
-    kind = rng.choice(["none", "narrow", "wide", "net", "sealed"], p=[0.2, 0.33, 0.18, 0.2, 0.09])
+    kind = rng.choice(["none", "narrow", "wide", "net", "sealed"], p=[0.17, 0.42, 0.17, 0.16, 0.08])
     if kind == "none":
         return []
     if kind == "sealed":
         ends = _path(rng, extent_m, extent_m.max() * rng.uniform(0.8, 2))[[0, -1]]
         band = sealant_band(rng, ends[0], ends[1], min(rng.uniform(45, 130), 65 * min(scale)))
         return [replace(band, darkness=rng.uniform(0.22, 0.52))]
+    plain = rng.random() < 0.45  # even in width and shade, as a fresh crack can be
     if kind == "net":
         cracks, width_mm = _net(rng, extent_m, pixel_mm)
     else:
         width_mm = pixel_mm * log_uniform(rng, 0.9, 7) if kind == "narrow" else min(scale) * log_uniform(rng, 7, 72)
-        cracks = list(_lines(rng, extent_m, width_mm))
+        cracks = list(_lines(rng, extent_m, width_mm, plain))
     # Never fainter than the texture lets an eye see; and what is wide and only half dark is sealant or a stain.
     faintest = max(0.25, 2.6 * texture / min(width_mm / pixel_mm, 2)) if kind != "wide" else 0.5
-    darkness, unevenness = rng.uniform(min(faintest, 0.8), 0.9), rng.choice([0, 1, 1]) * rng.uniform(0.3, 1.5)
+    darkness, unevenness = rng.uniform(min(faintest, 0.8), 0.9), 0 if plain else rng.uniform(0.2, 1.5)
     return [_weathered(crack, rng, darkness, unevenness * (0.4 if kind == "wide" else 1)) for crack in cracks]
 
 
@@ -95,11 +102,14 @@ def scene(backgrounds: Sequence[Pool], rng: np.random.Generator) -> Example:
         mask = np.zeros(shape, np.uint8)
     texture = float(np.median(np.abs(grey / (cv2.blur(grey, (15, 15)) + 1) - 1))) * 1.5
 
-    for _ in range(rng.choice([0, 1, 1, 2, 2, 3])):
+    for _ in range(rng.choice([0, 0, 1, 1, 2, 3])):
         # Paint would hide a real crack and leave its label.
         choices = [draw for draw in distractors.SURFACE if draw not in distractors.COATINGS or not mask.any()]
         choices[rng.choice([0, rng.integers(len(choices))], p=[0.15, 0.85])](grey, scale, rng)
-    drawn = draw_cracks(grey, _cracks(rng, scale, texture), scale, rng, debris=rng.choice([0.02, 0.15, 0.3]))
+    cracks = _cracks(rng, scale, texture)
+    debris, kept = ((0, 0), (0, 1), (0.03, 0), (0.15, 0), (0.3, 0))[rng.integers(5)]
+    kept *= not any(crack.sealed for crack in cracks)
+    drawn = draw_cracks(grey, cracks, scale, rng, debris=debris, texture=kept)
     mask = np.where(drawn > 0, drawn, mask)
     if rng.random() < 0.3:
         bare = grey.copy()
@@ -107,5 +117,5 @@ def scene(backgrounds: Sequence[Pool], rng: np.random.Generator) -> Example:
         mask[cv2.medianBlur((grey != bare).view(np.uint8), 7) > 0] = labels.ROAD
     if rng.random() < 0.3:
         distractors.shadow(grey, scale, rng)
-    seen = photograph(grey, rng, blur_px=rng.uniform(0.3, 0.55 if real else 0.9), noise=rng.uniform(0, 2.5))
-    return with_drawable_lines(Example("scene", seen, mask))
+    seen = photograph(grey, rng, blur_px=rng.uniform(0.3, 0.8 if real else 1.1), noise=rng.uniform(0, 2.5))
+    return with_drawable_lines(Example("scene", seen, mask), thinnest_px=3)
