@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import sys
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -92,7 +93,7 @@ def nightly(
     if not folders:
         summary.notes.append(f"{inbox} holds no survey folders.")
     if due or summary.failed:
-        intake.run(due, 1 if due else 0)
+        intake.run(due, sys.maxsize if due else 0)
     for failure in read_failures(store):  # a bad delivery that has been taken away needs no more attention
         if Path(failure.subject).parent == inbox and Path(failure.subject) not in folders:
             clear_failure(store, failure.subject)
@@ -135,7 +136,7 @@ class Intake:
         return plan(delivery, earlier[-1].options if earlier else {})
 
     def run(self, due: list[Delivery], frames: int) -> Summary:
-        """`frames` is how many are known to lie ahead, so that workers can start beside the orchestrator."""
+        """`frames` is the most that can lie ahead, so that workers can start beside the orchestrator."""
         self.runner.check()
         self.amendment.keep_files(self.store)
         model = self.amendment.applied_to(self.snapshot.recipe if self.snapshot else None).model_file
@@ -190,8 +191,8 @@ class Intake:
             for delivery in taken:
                 self.fail(delivery.folder, error)
             return rest[::-1]
-        for delivery in taken:
-            clear_failure(self.store, str(delivery.folder))
+        for subject in [*(str(delivery.folder) for delivery in taken), *changes]:
+            clear_failure(self.store, subject)
         if base:
             self.summary.record(base, outcomes)
         return rest[::-1]

@@ -51,7 +51,7 @@ class _Worker:
     def _receive(self) -> Any:
         if self.connection.poll(ANSWER_TIMEOUT_S):
             return self.connection.recv()
-        return RuntimeError(f"no answer in {ANSWER_TIMEOUT_S} s")
+        return CrackkitError(f"no answer from its worker in {ANSWER_TIMEOUT_S} s")
 
 
 class Pool:
@@ -134,6 +134,8 @@ class Pool:
                 if worker.ready and isinstance(answer, OSError):
                     raise answer
                 self._dismiss(seat)
+                if isinstance(answer, CrackkitError):  # the share may be to blame, so the frame is not rejected
+                    raise CrackkitError(f"{path}: {answer}. Check the file and its share, and run again.")
                 if isinstance(answer, MemoryError) and self._give_up_seat():  # fewer workers leave more for each
                     seat = self._idle.get()
                 elif (attempts := attempts + 1) == ATTEMPTS:

@@ -76,9 +76,7 @@ class _Reprocessing:
             except Overtaken:
                 continue
             except OutOfTime:
-                self._fail(
-                    PAUSED, f"Stopped for time with {len(self.done):,} surveys done. Run the same again to go on."
-                )
+                self._fail(PAUSED, f"Stopped for time; surveys done: {len(self.done):,}. Run the same again to go on.")
             except OSError as error:
                 self._fail(PAUSED, cause_of(error, self.store))
             return self.summary

@@ -5,17 +5,23 @@ Prefect's own temporary server outlives a parent that is killed, and gives up if
 
 import atexit
 import gc
+import importlib
+import os
 import socket
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from urllib.request import getproxies
+
+from filelock import FileLock
 
 from crackkit.errors import CrackkitError
 from crackkit.processes import end_with_parent, start_module, stop
 
 START_TIMEOUT_S = 600
+NEEDED_LATER = ("crackkit.flows.tasks", "crackkit.measure.joining", "crackkit.condition.scoring")
 
 
 @contextmanager
@@ -54,28 +60,54 @@ def _own_server(port: int | None) -> str:
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
     environment = {
         "PREFECT_SERVER_UI_API_URL": url,
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(port is not None),
         "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
         # A lease kept in memory would be forgotten in a crash, and its deployment's one slot held for ever.
         "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
         **get_current_settings().to_environment_variables(exclude_unset=True),
     }
-    with listener:
-        kind = "temporary" if port is None else "full"
-        process = start_module(__name__, listener.fileno(), kind, environment=environment)
-    atexit.register(_shut_down, process)
-    _wait_until_healthy(url)
+    # Prefect's client would otherwise ask the office's proxy for this machine.
+    os.environ["no_proxy"] = f"127.0.0.1,{getproxies().get('no', '')}".rstrip(",")
+    with _database() as database:
+        with listener:
+            kind = "temporary" if port is None else "full"
+            process = start_module(__name__, listener.fileno(), kind, environment=environment | database)
+        atexit.register(_shut_down, process)
+        _wait_until_healthy(url)
     return url
+
+
+@contextmanager
+def _database() -> Iterator[dict[str, str]]:
+    """Setting up Prefect's database leaves it broken for good if two do it at once, or if one is killed meanwhile.
+
+    So servers start in turn, and a new database takes the usual name only once it is whole.
+    """
+    from prefect.settings import get_current_settings
+
+    settings, driver = get_current_settings(), "sqlite+aiosqlite:///"
+    usual, new = settings.home / "prefect.db", settings.home / "prefect-crackkit.db"
+    chosen = settings.server.database.connection_url
+    with FileLock(settings.home / "crackkit.lock"):
+        if os.path.lexists(usual) or not chosen or chosen.get_secret_value() != f"{driver}{usual}":
+            yield {}
+            return
+        for file in settings.home.glob(f"{new.name}*"):
+            file.unlink()
+        yield {"PREFECT_SERVER_DATABASE_CONNECTION_URL": f"{driver}{new}"}
+        usual.symlink_to(new.name)
 
 
 def _wait_until_healthy(url: str) -> None:
     """The socket is already listening, so one request waits for exactly as long as the start takes."""
-    import crackkit.flows.tasks  # noqa: F401  The time that this takes is free now.
     import httpx
 
+    for module in NEEDED_LATER:  # the time that these take is free now
+        importlib.import_module(module)
     try:
-        httpx.get(f"{url}/health", timeout=START_TIMEOUT_S, trust_env=False).raise_for_status()
+        httpx.get(f"{url}/health", timeout=START_TIMEOUT_S).raise_for_status()
     except httpx.HTTPError as error:
-        cure = "Check that PREFECT_HOME (by default ~/.prefect) can be written, or set PREFECT_API_URL."
+        cure = "Check PREFECT_HOME (by default ~/.prefect) and its database, or set PREFECT_API_URL."
         raise CrackkitError(f"A local Prefect server could not be started ({error}). {cure}") from error
 
 

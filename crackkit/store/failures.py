@@ -21,11 +21,11 @@ class Failure(NamedTuple):
 def record_failure(store: Path, action: str, subject: str, cause: str) -> None:
     failure = Failure(action, subject, cause, datetime.now(UTC).isoformat(timespec="seconds"))
     with suppress(OSError):  # the cause may be that this disk is full, and the run's summary has it too
-        write_json(store, store / "failures" / f"{key(subject)}.json", failure._asdict())
+        write_json(store, store / "failures" / f"failure-{key(subject)}.json", failure._asdict())
 
 
 def clear_failure(store: Path, subject: str) -> None:
-    (store / "failures" / f"{key(subject)}.json").unlink(missing_ok=True)
+    (store / "failures" / f"failure-{key(subject)}.json").unlink(missing_ok=True)
 
 
 def read_failures(store: Path) -> list[Failure]:

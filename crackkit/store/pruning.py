@@ -1,7 +1,8 @@
 """Deleting what nothing needs any more.
 
 A snapshot is kept until `keep_days` after it stopped being current; the current one and the one before it, always.
-Work is kept while a kept snapshot uses it, and until `keep_days` after a run last used it.
+Work is kept while a kept snapshot uses it, and until `keep_days` after a run last used it. The record of a
+failure that has not come again goes after the same time.
 """
 
 import os
@@ -15,7 +16,7 @@ from crackkit.store.snapshots import current, read_snapshot, snapshot_names
 
 KEEP_DAYS = 30
 DAY_S = 86_400
-WORK_FOLDERS = ("inputs", "measured", "assemblies", "runs")
+WORK_FOLDERS = ("inputs", "measured", "assemblies", "runs", "failures")
 # Whatever else a user has put in these folders is not ours to delete.
 OUR_NAMES = re.compile(r"(trial-)?\d{6}|[0-9a-f]{32}|.+-[0-9a-f]{16}(\.\w+)?")
 

@@ -53,7 +53,7 @@ class Status:
             [s.survey_id, " ".join(s.routes[:3]) + " ..." * (len(s.routes) > 3), _source(s)] for s in self.surveys
         ]
         snapshots = [
-            [s.name + " *" * (s.name == self.snapshot), s.created, s.action, s.model, f"{s.surveys:,} surveys"]
+            [s.name + " *" * (s.name == self.snapshot), s.created, s.action, s.model, f"surveys: {s.surveys:,}"]
             for s in reversed(self.snapshots)
         ]
         lines += _section("Surveys", surveys, most)

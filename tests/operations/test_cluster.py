@@ -15,6 +15,8 @@ from importlib.util import find_spec
 import pytest
 
 from crackkit import pipeline_jobs
+from crackkit.synthetic.drive import write_survey
+from crackkit.synthetic.road import cracked_road
 
 HOST = "127.0.0.2"  # given 127.0.0.1, Ray looks for an outward address to use instead
 
@@ -59,10 +61,10 @@ def measuring(nodes):
 
 
 def test_two_nodes_that_lose_a_worker_give_the_single_machine_tables(
-    deliver, store, results, cluster, wait_for, tmp_path
+    table, store, results, cluster, wait_for, tmp_path
 ):
     address, env, nodes = cluster
-    folder, seen = deliver("A1", range(600)), {}
+    folder, seen = write_survey(cracked_road(1, 160), tmp_path / "A1", mm_per_px=4, frame_length_m=0.5), {}
     with subprocess.Popen(["crackkit", "ingest", folder, "--store", store, "--ray", address], env=env) as ingest:
 
         def watch():
@@ -73,7 +75,7 @@ def test_two_nodes_that_lose_a_worker_give_the_single_machine_tables(
         os.kill(next(iter(seen.values())), signal.SIGKILL)
         wait_for(watch, seconds=600)
     assert ingest.returncode == 0
-    assert len(seen) <= 3  # ten chunks, and the model loaded once for each Ray worker
+    assert len(seen) <= 3  # five chunks, and the model loaded once for each Ray worker
 
     pipeline_jobs.ingest(folder, tmp_path / "single")
-    assert results(store) == results(tmp_path / "single")
+    assert results(store) == results(tmp_path / "single") and table("cracks")["length_m"].sum() > 50

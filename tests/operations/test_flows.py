@@ -45,6 +45,8 @@ def run_deployment(server, wait_for, deployment, **parameters):
 
 def test_ingest_needs_no_server_and_leaves_no_process(deliver, store, table, prefect_env, tmp_path):
     command = ["crackkit", "ingest", deliver("A1"), "--store", store]
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home" / "prefect-crackkit.db").write_text("as a first start that was killed leaves it")
     # The pipes close only when every process that inherited them has ended.
     done = run(*command, env=prefect_env | {"PREFECT_HOME": str(tmp_path / "home")})
     assert done.returncode == 0, done.stderr

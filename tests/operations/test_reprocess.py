@@ -66,7 +66,7 @@ def test_it_stops_for_time_and_goes_on_the_next_night(jobs, store, models, lengt
     with monkeypatch.context() as patch:
         patch.setattr(time, "monotonic", lambda: clock() + 3600 * any(p.parent.name == "B2" for p in jobs.measured))
         summary = jobs.reprocess(model=models["keen"], hours=0.5)
-    assert not summary.published and "1 surveys done" in str(status(store))
+    assert not summary.published and "surveys done: 1" in str(status(store))
     assert lengths() == {"A1": DULL, "B2": DULL}
     assert jobs.reprocess(model=models["keen"]).ok
     assert lengths() == {"A1": KEEN, "B2": KEEN} and len(jobs.measured) == 8 and not status(store).failures
