@@ -85,7 +85,7 @@ def main() -> None:
                     status="rejected", reason="", width_m=np.nan, length_m=np.nan, signature=None
                 )
                 placement = place_frames(plan_survey(folder, mm_per_px=2), read)
-                passes = match_drive(placement.track, network, "none", placement.chainage_known)
+                passes = match_drive(placement.track, network, "drive")
                 middles = placement.frames["along_m"] + FRAME_M / 2
                 matched = np.array([one.route for one in passes])[
                     np.searchsorted([one.along_m[0] for one in passes], middles) - 1

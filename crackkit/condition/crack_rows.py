@@ -42,9 +42,12 @@ def _drop_repeats(cracks: pd.DataFrame, counted_m: np.ndarray, stretches: pd.Dat
     shapes = cracks["geometry"].to_numpy(object, copy=True)
     first, last = np.searchsorted(ranges.ravel(), shapely.bounds(shapes)[:, [0, 2]]).T
     cut = first != last
-    shapes[cut] = shapely.intersection(
-        shapes[cut], shapely.multipolygons(shapely.box(ranges[:, 0], -1e3, ranges[:, 1], 1e3))
-    )
+    boxes = shapely.box(ranges[:, 0], -1e3, ranges[:, 1], 1e3)
+    counted = [
+        shapely.multipolygons(boxes[low // 2 : (high + 1) // 2])
+        for low, high in zip(first[cut], last[cut], strict=True)
+    ]
+    shapes[cut] = shapely.intersection(shapes[cut], counted)
     share = np.where(cut, cracks["share"], 1)
     kept = cracks.assign(
         geometry=shapes, **{name: cracks[name] * share for name in ("length_m", "area_m2", "mask_area_m2")}

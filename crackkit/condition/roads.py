@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from crackkit.survey.matching import Pass
-from crackkit.survey.network import SNAP_M, Network, merge_ranges
+from crackkit.survey.network import SNAP_M, Network, merge_ranges, within
 
 # ASTM D6433: an asphalt sample unit is 225 +/- 90 m2.
 SMALLEST_UNIT_M2, LARGEST_UNIT_M2 = 135.0, 315.0
 _USUAL_UNIT_M = 60.0
+_OUTWARD = np.array([-1, 1])
 DIRECTIONS = {1: "increasing", -1: "decreasing"}
 
 
@@ -51,19 +52,17 @@ def _spans(
     driven: np.ndarray, lines: np.ndarray, rows: np.ndarray, sections: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Cut the route where the network does, wherever the drive began, so that years line up."""
-    known = merge_ranges(np.vstack([lines, sections]), SNAP_M)
-    edges = np.unique(np.concatenate([known.ravel(), sections.ravel()]))
-    edges = edges[np.diff(edges, prepend=-np.inf) >= SNAP_M / 2]
-    ends = known.ravel().round(3)
-    edges = np.union1d(edges[np.abs(edges[:, None] - ends).min(axis=1, initial=np.inf) >= SNAP_M / 2].round(3), ends)
-    beyond = driven.ravel()[np.searchsorted(ends, driven.ravel()) % 2 == 0]
-    edges = np.union1d(edges, beyond[np.abs(beyond[:, None] - ends).min(axis=1, initial=np.inf) > 0.01])
+    known = merge_ranges(np.vstack([lines, sections]), SNAP_M).round(3)
+    inner = np.unique(sections.round(3))
+    inner = inner[(np.diff(inner, prepend=-np.inf) >= SNAP_M / 2) & within(inner, known + _OUTWARD * -SNAP_M / 2)]
+    # Chainage may run on past all that the network knows of the route.
+    beyond = driven.ravel()[~within(driven.ravel(), known + _OUTWARD * 0.01)]
+    edges = np.unique(np.concatenate([known.ravel(), inner, beyond]))
     spans = np.column_stack([edges[:-1], edges[1:]])
-    middle = spans.mean(axis=1)
-    spans = spans[np.searchsorted(merge_ranges(np.vstack([known, driven])).ravel(), middle) % 2 == 1]
+    spans = spans[within(spans.mean(axis=1), np.vstack([known, driven]))]
     middle = spans.mean(axis=1)
     section = np.searchsorted(sections[:, 0], middle) - 1
-    return spans, np.where(middle < np.append(sections[:, 1], -np.inf)[section], np.append(rows, -1)[section], -1)
+    return spans, np.where(within(middle, sections), np.append(rows, -1)[section], -1)
 
 
 def unit_lengths(lane_width_m: float, chosen_m: float | None) -> tuple[float, float, float]:

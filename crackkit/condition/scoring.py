@@ -45,7 +45,7 @@ def score_survey(
     network, track, lane_width_m = network or NO_NETWORK, placement.track, placement.lane_width_m
     if len(track) < 2 or not lane_width_m > 0:
         return {name: schema.empty_table() for name, schema in SCHEMAS.items()}
-    passes = match_drive(track, network, info.route or survey_id, placement.chainage_known)
+    passes = match_drive(track, network, survey_id, info.route, placement.chainage_known)
     roads = lay_roads(passes, network, info.lane)
     lengths_m = unit_lengths(lane_width_m, settings.unit_length_m)
     cuts = [

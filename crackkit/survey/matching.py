@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -35,19 +36,31 @@ class Pass:
         return 1 if self.measure_m[-1] > self.measure_m[0] else -1
 
 
-def match_drive(track: pd.DataFrame, network: Network, route: str, chainage_known: bool) -> list[Pass]:
+def match_drive(
+    track: pd.DataFrame, network: Network, survey_id: str, route: str | None = None, chainage_known: bool = False
+) -> list[Pass]:
     """Passes that cover the whole of a track (along_m, chainage_m, longitude, latitude), in the order driven.
 
-    Positions are matched to the centre lines. Failing that, the drive is on `route`, measured by its chainage.
+    Positions are matched to the centre lines. Where there are none, or they only bear out the chainage, the drive is on
+    its own `route`, measured by that chainage.
     """
     start, end = track["along_m"].iloc[[0, -1]]
     matched = _match_positions(track, network) if len(network.lines) and end - start > STEP_M else []
+    if route in network and chainage_known and all(_bears_out(one, track, route) for one in matched):
+        return _follow_chainage(track, str(route), on_network=True)
+    # A measure that is only the distance driven must not pass for one on a route of the network.
+    unplaced = f"{survey_id} (off network)"
     if not matched:
-        return _follow_chainage(track, route, chainage_known and route in network)
+        return _follow_chainage(track, unplaced if route in network else route or survey_id, on_network=False)
     edges = [start, *(along for one in matched for along in one.along_m[[0, -1]]), end]
     gaps = [np.array(gap) for gap in zip(edges[::2], edges[1::2], strict=True) if gap[1] - gap[0] > 1e-6]
-    strays = [Pass(f"{route} (off network)", gap, gap, on_network=False) for gap in gaps]
+    strays = [Pass(unplaced, gap, gap, on_network=False) for gap in gaps]
     return sorted(matched + strays, key=lambda one: one.along_m[0])
+
+
+def _bears_out(one: Pass, track: pd.DataFrame, route: str | None) -> bool:
+    chainage = np.interp(one.along_m, track["along_m"], track["chainage_m"])
+    return one.route == route and np.abs(one.measure_m - chainage).max() < SNAP_M
 
 
 def _follow_chainage(track: pd.DataFrame, route: str, on_network: bool) -> list[Pass]:
@@ -84,51 +97,56 @@ def _match_positions(track: pd.DataFrame, network: Network) -> list[Pass]:
     return _passes(path.assign(along_m=samples[path["point"], 0]), segments, network, along[0], along[-1])
 
 
+class _Run(NamedTuple):
+    """Successive rows of the path on one route. Its chain's distance there is `shift_m` plus the signed measure."""
+
+    route: str
+    sign: int
+    first: int
+    last: int
+    shift_m: float
+    joins_at_m: float  # the chain's distance at the junction before it
+
+
+def _chains(path: pd.DataFrame, segments: Segments) -> list[list[_Run]]:
+    """The path's runs, grouped where each meets the next at a junction."""
+    along, measure, sign, segment = (path[name].to_numpy() for name in ("along_m", "measure_m", "sign", "segment"))
+    driven, feet = np.diff(along), path[["x", "y"]].to_numpy()
+    carries_on = (np.diff(path["route"]) == 0) & (np.diff(sign) == 0) & (np.diff(path["point"]) < _STRAY_M / STEP_M)
+    carries_on &= np.abs(sign[1:] * np.diff(measure) - driven) < 20 + 0.03 * driven
+    chains: list[list[_Run]] = []
+    for first, end in pairwise([0, *np.flatnonzero(~carries_on) + 1, len(path)]):
+        run = _Run(segments.route[segment[first]], sign[first], first, end - 1, 0.0, -np.inf)
+        pair = slice(first - 1, first + 1)
+        close = first > 0 and driven[first - 1] < 2 * _REACH_M
+        if close and (junction := _junction(segments, segment[pair], feet[pair], measure[pair], sign[pair])):
+            before = chains[-1][-1]
+            joins_at_m = before.shift_m + before.sign * junction[0]
+            chains[-1].append(run._replace(shift_m=joins_at_m - run.sign * junction[1], joins_at_m=joins_at_m))
+        else:
+            chains.append([run])
+    return chains
+
+
 def _passes(path: pd.DataFrame, segments: Segments, network: Network, start_m: float, end_m: float) -> list[Pass]:
-    """Cut the path into runs of one route, and fit the odometer to each chain of runs that meet at junctions.
+    """Fit the odometer to each chain as a whole, and cut it at the junctions.
 
     One position is metres out, but the mean of many is not: that is what puts a frame on the right side of a junction.
     """
-    along, measure, sign, segment = (path[name].to_numpy() for name in ("along_m", "measure_m", "sign", "segment"))
-    driven = np.diff(along)
-    carries_on = (np.diff(path["route"]) == 0) & (np.diff(sign) == 0) & (np.diff(path["point"]) < _STRAY_M / STEP_M)
-    carries_on &= np.abs(sign[1:] * np.diff(measure) - driven) < 20 + 0.03 * driven
-    firsts = np.concatenate([[0], np.flatnonzero(~carries_on) + 1])
-    lasts = np.append(firsts[1:], len(path)) - 1
-
-    # Distance along a chain is `shift` plus the signed measure.
-    shifts, junctions = [0.0], []
-    feet = path[["x", "y"]].to_numpy()
-    for last in lasts[:-1]:
-        pair = slice(last, last + 2)
-        junction = (
-            _junction(segments, segment[pair], feet[pair], measure[pair], sign[pair])
-            if driven[last] < 2 * _REACH_M
-            else None
-        )
-        junctions.append(junction)
-        shifts.append(0.0 if junction is None else shifts[-1] + sign[last] * junction[0] - sign[last + 1] * junction[1])
-    distance = np.repeat(shifts, lasts - firsts + 1) + sign * measure
-
+    along, measure = path["along_m"].to_numpy(), path["measure_m"].to_numpy()
+    room = np.concatenate([[along[0] - start_m], np.diff(along) / 2, [end_m - along[-1]]])
+    reach = np.where(room < _REACH_M, room, STEP_M / 2)
     passes = []
-    chain_edges = [0, *(run + 1 for run, junction in enumerate(junctions) if junction is None), len(firsts)]
-    for first_run, end_run in pairwise(chain_edges):
-        first, last = firsts[first_run], lasts[end_run - 1]
-        before = along[first] - start_m if first == 0 else driven[first - 1] / 2
-        after = end_m - along[last] if last == len(path) - 1 else driven[last] / 2
-        reach = [room if room < _REACH_M else STEP_M / 2 for room in (before, after)]
-        chain = slice(first, last + 1)
-        knots, fitted = _fit(along[chain], distance[chain], along[first] - reach[0], along[last] + reach[1])
-        inner = [shifts[run] + sign[lasts[run]] * junctions[run][0] for run in range(first_run, end_run - 1)]  # type: ignore[index]
-        cuts = np.maximum.accumulate(np.clip([fitted[0], *inner, fitted[-1]], fitted[0], fitted[-1]))
-        for run, (low, high) in enumerate(pairwise(cuts), first_run):
-            at = np.concatenate(
-                [[low], fitted[np.searchsorted(fitted, low, "right") : np.searchsorted(fitted, high)], [high]]
-            )
-            route = segments.route[segment[firsts[run]]]
-            passes += _within_route(
-                route, np.interp(at, fitted, knots), sign[firsts[run]] * (at - shifts[run]), network
-            )
+    for chain in _chains(path, segments):
+        first, last = chain[0].first, chain[-1].last
+        distance = np.concatenate([run.shift_m + run.sign * measure[run.first : run.last + 1] for run in chain])
+        knots, fitted = _fit(
+            along[first : last + 1], distance, along[first] - reach[first], along[last] + reach[last + 1]
+        )
+        cuts = np.maximum.accumulate(np.clip([*(run.joins_at_m for run in chain), np.inf], fitted[0], fitted[-1]))
+        for run, (low, high) in zip(chain, pairwise(cuts), strict=True):
+            at = np.unique([low, *fitted[slice(*np.searchsorted(fitted, [low, high]))], high])
+            passes += _within_route(run.route, np.interp(at, fitted, knots), run.sign * (at - run.shift_m), network)
     return passes
 
 

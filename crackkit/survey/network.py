@@ -97,8 +97,7 @@ class Network:
         lines = self._lines_by_route.get(route, np.empty(0, int))
         from_m, to_m = self._measures[lines].T
         ours = np.sign(to_m - from_m) * np.where(self._one_way[lines] < 0, -1, 1) == sign
-        covered = merge_ranges(np.sort(self._measures[lines[ours]]))
-        points = self.vertices(lines[ours | (np.searchsorted(covered.ravel(), (from_m + to_m) / 2) % 2 == 0)])
+        points = self.vertices(lines[ours | ~within((from_m + to_m) / 2, np.sort(self._measures[lines[ours]]))])
         order = np.argsort(points.measure_m, kind="stable")
         return Vertices(*(column[order] for column in points))
 
@@ -129,6 +128,11 @@ class Network:
 
 
 NO_NETWORK = Network(pd.DataFrame(columns=LINE_COLUMNS), pd.DataFrame(columns=SECTION_COLUMNS))
+
+
+def within(values: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+    """Which values lie in any of the rows of low and high."""
+    return np.searchsorted(merge_ranges(ranges).ravel(), values) % 2 == 1
 
 
 def merge_ranges(ranges: np.ndarray, gap: float = 0.0) -> np.ndarray:

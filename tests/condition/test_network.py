@@ -24,7 +24,7 @@ def passes(road, network, noise_m=0.0):
     track = track.assign(longitude=track.longitude + shaken[:, 0], latitude=track.latitude + shaken[:, 1])
     return [
         (one.route, approx(one.measure_m[0], abs=1.5), approx(one.measure_m[-1], abs=1.5))
-        for one in match_drive(track, network, "own", False)
+        for one in match_drive(track, network, "own")
     ]
 
 
@@ -91,8 +91,14 @@ def test_sections_cut_units_and_set_the_surface(drive, layer, typed, located_by)
 
 def test_a_made_up_chainage_is_not_put_on_the_agencys_sections(drive, typed):
     assert rows(drive(60).score(read_network(None, typed(SECTIONS))).units, "section_id", "flags") == [
-        ["A1/0-60", "off_network"]
+        ["s1 (off network)/0-60", "off_network"]
     ]
+
+
+@pytest.mark.parametrize(("first_m", "placed_at_m"), [(102, 102), (0, 100)])
+def test_chainage_is_kept_only_where_gps_bears_it_out(drive, layer, first_m, placed_at_m):
+    road = drive(200, chainage=[(0, first_m, 1)], way=[(100, 0), (600, 0)]).crack((0, 0), (5, 0))
+    assert rows(road.score(read_network(layer((EAST, {"route": "A1"})))).cracks, "from_m") == [[placed_at_m]]
 
 
 def test_junctions_do_not_capture_a_noisy_drive_over_many_routes(drive, layer):

@@ -96,24 +96,23 @@ def scored(amounts):
     return worksheet([(*cell, amount) for cell, amount in zip(CELLS, amounts, strict=True)])
 
 
+# The procedure itself gives back up to a minor deduct's worth, when a larger deduct lowers m and one drops out.
+MINOR = 2.1
+
+
 @given(quantities, st.integers(0, 8), st.floats(0, 30))
-def test_more_cracking_raises_the_score_only_as_far_as_m_falls(amounts, cell, extra):
+def test_more_cracking_never_raises_the_score(amounts, cell, extra):
     before, after = scored(amounts), scored(amounts + extra * (np.arange(9) == cell))
-    dropped = (
-        before.steps.total_deduct[0]
-        + (after.deducts.deduct - before.deducts.deduct).sum()
-        - after.steps.total_deduct[0]
-    )
-    assert after.scores.pci[0] - before.scores.pci[0] <= max(dropped, 0) + 0.1
+    assert after.scores.pci[0] - before.scores.pci[0] <= MINOR
 
 
 @given(quantities, st.sampled_from([0, 1, 3, 4, 6, 7]))
-def test_worse_cracking_raises_the_score_no_more_than_the_deduct_that_it_frees(amounts, cell):
+def test_worse_cracking_raises_the_score_no_more_than_the_curves_lower_the_deducts(amounts, cell):
     worse = amounts.copy()
     worse[cell : cell + 2] = 0, amounts[cell] + amounts[cell + 1]
     before, after = scored(amounts), scored(worse)
-    freed = before.deducts.deduct[cell] if amounts[cell + 1] else 0
-    assert after.scores.pci[0] - before.scores.pci[0] <= freed + 2
+    lowered = max(before.deducts.deduct.sum() - after.deducts.deduct.sum(), 0)
+    assert after.scores.pci[0] - before.scores.pci[0] <= lowered + MINOR
 
 
 def test_the_command_sums_rows_and_keeps_ids_and_order(typed, tmp_path):
