@@ -46,7 +46,8 @@ def _close_gaps(mask: np.ndarray, outlines: Sequence[np.ndarray], scale: Scale) 
     pixels = np.concatenate(outlines).reshape(-1, 2)
     points = pixels[:, 0] + 1j * pixels[:, 1]
     span = max(4, round(_TIP_MM / min(scale)))
-    tips, heading, breadth = _tips(points, Runs(np.array([len(outline) for outline in outlines])), span)
+    runs = Runs(np.array([len(outline) for outline in outlines]))
+    tips, heading, breadth = _tips(points, runs, span)
     pairs = KDTree(pixels[tips] * scale).query_pairs(GAP_MM, output_type="ndarray")
     pairs = pairs[np.lexsort(pairs.T)]
     gap = points[tips[pairs[:, 1]]] - points[tips[pairs[:, 0]]]
@@ -54,6 +55,8 @@ def _close_gaps(mask: np.ndarray, outlines: Sequence[np.ndarray], scale: Scale) 
     first, second = heading[pairs[:, 0]], -heading[pairs[:, 1]]
     direction = unit(gap + first + second)
     facing = np.minimum(dot(first, direction), dot(second, direction)) > np.cos(np.radians(GAP_DEGREES))
+    # Specks that happen to line up are no crack: each part, half its outline, must be twice the gap.
+    facing &= runs.counts[runs.owner[tips[pairs]]].min(axis=1) > 4 * np.abs(gap)
     pairs = pairs[facing][mutual_best(pairs[facing], np.abs(gap[facing]))]
     for pair in pairs:
         start, stop = pixels[tips[pair]].tolist()
