@@ -129,7 +129,7 @@ def shadow(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
     elif kind == 1:
         share = np.clip(np.minimum(across, along + rng.choice([0, 1e4])) / soft_mm, 0, 1)
     else:
-        share = _band(across + along**2 * rng.normal(0, 3e-5), rng.uniform(15, 220), soft_mm)
+        share = _band(across + along**2 * rng.normal(0, 1e-5), rng.uniform(30, 220), soft_mm + 4)
     grey *= 1 - share * rng.uniform(0.25, 0.7)
 
 

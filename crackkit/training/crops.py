@@ -90,7 +90,7 @@ def rephotograph(grey: np.ndarray, rng: np.random.Generator, roughness: float = 
         grey = cv2.addWeighted(grey, 1 + amount, cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.7, 1.5)), -amount, 0)
     mean = cv2.mean(grey)[0] + 1
     tones = mean * (np.arange(256) / mean) ** (log_uniform(rng, 0.6, 1.7) ** roughness)
-    exposure = min(log_uniform(rng, 0.4, 2.3) ** roughness, max(245 / mean, 1))
+    exposure = min(log_uniform(rng, 0.4, 2.6) ** roughness, max(245 / mean, 1))
     grey = cv2.LUT(grey, np.clip(tones * exposure + 0.5, 0, 255).astype(np.uint8))
     if sometimes(0.3):
         top, left = (rng.integers(len(_NOISE) - side) for side in grey.shape)

@@ -55,12 +55,10 @@ def _lines(rng: np.random.Generator, extent_m: np.ndarray, width_mm: float, plai
 
 
 def _net(rng: np.random.Generator, extent_m: np.ndarray, pixel_mm: float) -> tuple[list[DrawnCrack], float]:
-    cell_px = log_uniform(rng, 24, 200)
+    cell_px = log_uniform(rng, 26, 230)
     width_mm = pixel_mm * log_uniform(rng, 1.1, min(12, cell_px / 8))
     box = np.concatenate([rng.uniform(-0.4, 0.25, 2) * extent_m, rng.uniform(0.75, 1.4, 2) * extent_m])
-    wander = rng.choice(
-        [0, 1, rng.uniform(0.3, 3)], p=[0.2 if cell_px < 130 else 0, 0.3, 0.5 if cell_px < 130 else 0.7]
-    )
+    wander = rng.choice([0, 1, rng.uniform(0.3, 3)], p=[0.3, 0.25, 0.45])
     disorder = rng.choice([0, 0.15, 0.35, 0.48])
     net = crack_net(rng, box, cell_px * pixel_mm / 1000, width_mm, disorder=disorder, wander=wander)
     kept = rng.choice([1, 0.75])
@@ -80,7 +78,7 @@ def _cracks(rng: np.random.Generator, scale: Scale, texture: float) -> list[Draw
     if kind == "net":
         cracks, width_mm = _net(rng, extent_m, pixel_mm)
     else:
-        width_mm = pixel_mm * log_uniform(rng, 0.9, 7) if kind == "narrow" else min(scale) * log_uniform(rng, 7, 72)
+        width_mm = pixel_mm * log_uniform(rng, 1, 10) if kind == "narrow" else min(scale) * log_uniform(rng, 7, 72)
         cracks = list(_lines(rng, extent_m, width_mm, plain))
     # Never fainter than the texture lets an eye see; and what is wide and only half dark is sealant or a stain.
     faintest = max(0.25, 2.6 * texture / min(width_mm / pixel_mm, 2)) if kind != "wide" else 0.5
