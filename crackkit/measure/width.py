@@ -27,6 +27,8 @@ def opening_mm(grey: np.ndarray, scale: Scale, cuts: Cuts, cover: np.ndarray, ex
     within = (OFFSETS[:, None] >= -margin[0]) & (OFFSETS[:, None] <= margin[1])
     road = _road_level(profiles, in_picture * (1 - cover) * ~within, cuts.runs, np.median(grey[::23, ::23]))
     dark = (1 - profiles / road) * within * in_picture
+    sign = _polarity(dark, cover, cuts.runs)
+    dark *= sign
 
     steady = cuts.runs.window_mean(dark, 1)
     peak = np.maximum(steady.max(axis=0), hairlines.FAINTEST)
@@ -41,10 +43,13 @@ def opening_mm(grey: np.ndarray, scale: Scale, cuts: Cuts, cover: np.ndarray, ex
     width_px += cut_off * (1 - wide) * (by_light - width_px)
     narrow = np.flatnonzero((wide < 1) & ~cut_off)
     if len(narrow):
-        level = (road * (1 - 0.4 * peak) * within * (in_picture > 0.99))[:, narrow]
-        fine = _centred(cuts.take(narrow), values[:, :, narrow], level)
+        level, gain = road * (1 - 0.4 * sign * peak), sign * within * (in_picture > 0.99)
+        excess = (level[:, None, narrow].astype(np.float32) - values[:, :, narrow]) * gain[:, None, narrow]
+        fine = _centred(cuts.take(narrow), np.maximum(excess, 0))
         _, profiles, in_picture = _read(grey, scale, fine._replace(step=hairlines.STEP_PX * fine.pixel))
-        fitted = hairlines.widths_px((1 - profiles / road[:, narrow].mean(axis=0)) * in_picture, fine.runs)
+        fitted = hairlines.widths_px(
+            (1 - profiles / road[:, narrow].mean(axis=0)) * in_picture * sign[narrow], fine.runs
+        )
         width_px[narrow] += (1 - wide[narrow]) * (fine.runs.window_mean(fitted, 1) - width_px[narrow])
     return np.maximum(width_px, NARROWEST_PX) * cuts.pixel
 
@@ -71,9 +76,14 @@ def _road_level(profiles: np.ndarray, is_road: np.ndarray, runs: Runs, usual: fl
     return np.where(OFFSETS[:, None] < 0, *sides)
 
 
-def _centred(cuts: Cuts, values: np.ndarray, level: np.ndarray) -> Cuts:
-    """Moved to the middle of what is darker than `level`: the mask's own wobble would pass for blur."""
-    depth = np.maximum(level[:, None].astype(np.float32) - values, 0)
+def _polarity(dark: np.ndarray, cover: np.ndarray, runs: Runs) -> np.ndarray:
+    """Minus one where a crack is full of dust: plainly lighter than the road, with no dark line beside the dust."""
+    darkest, lightest = runs.window_mean(np.stack([(dark * cover).max(axis=0), -(dark * cover).min(axis=0)]), 4)
+    return np.where(lightest > np.maximum(2 * darkest, 0.12), np.float32(-1), np.float32(1))
+
+
+def _centred(cuts: Cuts, depth: np.ndarray) -> Cuts:
+    """Moved to the middle of the crack's `depth` on each cut: the mask's own wobble would pass for blur."""
     mass = depth.sum(axis=0)
     moment = np.einsum("o,ocs->cs", OFFSETS.astype(np.float32), depth) + STAGGER * mass
     mass, moment = Runs(cuts.runs.counts * len(STAGGER)).window_mean(np.stack([mass.T.ravel(), moment.T.ravel()]), 1)

@@ -37,6 +37,14 @@ def test_blur_and_darkness_do_not_pass_for_width(paint, blur_px, darkness):
     assert totals["mean_width_mm"] == pytest.approx(crack.mean_width_mm, abs=0.6)
 
 
+@pytest.mark.parametrize("width_mm", [7, 20])
+def test_a_crack_full_of_light_dust(paint, width_mm):
+    crack = replace(crack_of(width_mm), darkness=-0.6)
+    grey, mask = paint([crack], SHAPE, SCALE)
+    totals = measure_frame(generous(mask), SCALE, grey).totals
+    assert totals["mean_width_mm"] == pytest.approx(crack.mean_width_mm, rel=0.12)
+
+
 def test_pixels_that_are_not_square(paint):
     crack, scale = crack_of(20), Scale(1.5, 4)
     grey, mask = paint([crack], (200, 800), scale)
