@@ -10,6 +10,7 @@ from crackkit.survey.gps import Plane, spikes
 
 LEAP_M = 50.0
 TURNED_M = 30.0  # further than a survey vehicle backs up
+SHORTEST_STEP_M = 0.025  # frames 25 m apart, if km were taken for metres
 FASTEST_M_S = 50.0
 LONGEST_M = 5_000_000.0
 
@@ -25,6 +26,17 @@ def tidy_chainage(folder: Path, frames: pd.DataFrame, notes: list[str]) -> pd.Se
         notes.append(f"{len(stray)} chainages far from their neighbours are set aside, first {frames.image[stray[0]]}.")
         chainage[stray] = np.nan
     known = chainage.dropna()
+    steps = known.groupby(frames.shot).first().diff().dropna()
+    if (
+        len(steps) > 1
+        and steps.any()
+        and steps.abs().max() < SHORTEST_STEP_M
+        and abs(steps.sum()) > steps.abs().sum() / 2
+    ):
+        raise CrackkitError(
+            f"{folder}: the chainage moves at most {steps.abs().max():g} m between frames. If it is in km or miles, "
+            'set chainage_unit = "km" or "mi" under [positions] in survey.toml.'
+        )
     if len(known) > 2:
         chainage[known.index] += _restarts(frames.loc[known.index], notes)
     if chainage.max() - chainage.min() > LONGEST_M:
@@ -86,7 +98,7 @@ def _restarts(frames: pd.DataFrame, notes: list[str]) -> np.ndarray:
     usual = np.median(abs(steps))
     reach = abs(frames.time.diff().dt.total_seconds().to_numpy()[1:]) * FASTEST_M_S
     if frames.latitude.notna().any():
-        moved = abs(np.diff(Plane(frames.longitude.to_numpy(), frames.latitude.to_numpy()).points))
+        moved = abs(np.diff(Plane(frames).points))
         reach = np.where(np.isnan(moved), reach, 3 * moved)
     restart = (-steps > max(LEAP_M / 2, 3 * usual)) & (-steps > reach) & (reach > 0)
     if restart.any():

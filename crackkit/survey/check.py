@@ -81,23 +81,19 @@ def check_survey(
     if not images:
         return check
 
-    # Whatever else is wrong, the files can still be tried.
-    frames = (
-        planned[0]
-        if planned and full_rig
-        else pd.DataFrame({"image": planned[0].image if planned else images, "camera": ""})
-    )
-    stand_in = Rig(cameras={"": Camera(mm_per_px=(2, 2), grey_range=values.camera.grey_range)})
-    read = _read_sample(folder, frames, full_rig if planned and full_rig else stand_in, decode_all)
-    check.frames, check.decoded = len(frames), len(read)
-    outcome = read
+    frames = planned[0] if planned else pd.DataFrame({"image": images})
     if planned and full_rig:
         plan = SurveyPlan(folder, check.name, planned[1], full_rig, frames, check.notes)
-        placement = place_frames(
-            plan, read.set_index("image").reindex(frames.image).fillna({"status": "ok"}).reset_index()
-        )
-        outcome = placement.frames
+        read = _read_sample(folder, frames, full_rig, decode_all)
+        assumed_good = read.set_index("image").reindex(frames.image).fillna({"status": "ok"}).reset_index()
+        placement = place_frames(plan, assumed_good)
         _describe(check, plan, placement, read)
+        outcome = placement.frames
+    else:
+        # Whatever else is wrong, the files can still be tried.
+        stand_in = Rig(cameras={"": Camera(mm_per_px=(2, 2), grey_range=values.camera.grey_range)})
+        outcome = read = _read_sample(folder, frames.assign(camera=""), stand_in, decode_all)
+    check.frames, check.decoded = len(frames), len(read)
     rejected = outcome[outcome.status == "rejected"]
     check.rejected = dict(zip(rejected.image, rejected.reason, strict=True))
     if not (read.status == "ok").any():
@@ -122,7 +118,7 @@ def _read_sample(folder: Path, frames: pd.DataFrame, rig: Rig, decode_all: bool)
         sizes = {"width_m": frame.width_m, "length_m": frame.length_m}
         return {"image": image, "status": "ok", "signature": frame.signature, "scale": frame.scale, **sizes}
 
-    size = frames["size"].mean() if "size" in frames else 0
+    size = frames["size"].mean() if "size" in frames else SAMPLE_BYTES / 100
     wanted = int(np.clip(SAMPLE_BYTES / max(size, 1), 2 * RUN, SAMPLE_FRAMES))
     if not decode_all and len(frames) > wanted:
         sampled = np.arange(len(frames)) // RUN % -(-len(frames) // wanted) == 0

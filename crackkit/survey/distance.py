@@ -14,7 +14,7 @@ def distance_without_chainage(frames: pd.DataFrame, spacing_m: float | None, not
     shots = frames.groupby("shot")[["image", "longitude", "latitude", "length_m"]].first()
     points = None
     if len(shots[["longitude", "latitude"]].dropna().drop_duplicates()) > 1:
-        points = Plane(shots.longitude.to_numpy(), shots.latitude.to_numpy()).points
+        points = Plane(shots).points
     if spacing_m:
         spaced = spacing_m * (np.arange(len(shots)) + np.cumsum(lost_shots(shots.image)))
         if points is None or _agree(spaced, _by_fixes(points)):

@@ -38,20 +38,16 @@ SPELLINGS = (
 
 
 def read_frame_table(
-    path: Path, images: pd.Series, settings: PositionSettings, day: date | None, notes: list[str]
+    path: Path, frames: pd.DataFrame, settings: PositionSettings, day: date | None, notes: list[str]
 ) -> pd.DataFrame:
     """`line`, and those of `chainage_m`, `longitude`, `latitude`, `clock` and `utc_offset` that the file has.
 
-    The index is that of `images`, less the pictures that the file does not list.
+    The index is that of `frames`, less the pictures that the file does not list.
     """
     table = _read(path, settings)
     rows = pd.DataFrame(index=table.cells.index)
     if "chainage_m" in table:
-        unit = settings.chainage_unit or _UNIT_OF.get(heading_key(table.headings["chainage_m"]))
-        unit = unit or next(
-            (unit for unit in UNITS if re.search(rf"(?i)[_ (\[]{unit}\W*$", table.headings["chainage_m"])), "m"
-        )
-        rows["chainage_m"] = table.metres("chainage_m", unit)
+        rows["chainage_m"] = table.metres("chainage_m", settings.chainage_unit or _unit(table.headings["chainage_m"]))
     if "latitude" in table:
         for column, limit in (("latitude", 90), ("longitude", 180)):
             rows[column] = _degrees(table, column)
@@ -59,13 +55,13 @@ def read_frame_table(
     if "time" in table or "date" in table:
         rows[["clock", "utc_offset"]] = _times(table, settings, day)
 
-    frame = _match(table.text("image"), images)
+    names = table.text("image")
+    frame = _match(names, frames)
     if frame.isna().all():
-        example = f'such as "{table.text("image").iloc[0]}"' if len(table) else "(it has no rows)"
-        raise CrackkitError(f"{path}: no name in it {example} is that of a picture, such as {images.iloc[0]}.")
-    if absent := int((frame.isna() & (table.text("image") != "")).sum()):
-        first = table.text("image")[frame.isna() & (table.text("image") != "")].iloc[0]
-        notes.append(f"{path.name} lists {absent} pictures that are not among the frames, such as {first}.")
+        example = f'such as "{names.iloc[0]}"' if len(table) else "(it has no rows)"
+        raise CrackkitError(f"{path}: no name in it {example} is that of a picture, such as {frames.image[0]}.")
+    if absent := names[frame.isna() & (names != "")].tolist():
+        notes.append(f"{path.name} lists {len(absent)} pictures that are not among the frames, such as {absent[0]}.")
     rows = rows.assign(frame=frame).dropna(subset="frame").drop_duplicates()
     table.refuse(rows.frame.duplicated(), "image", "is listed before with another position. Keep one row a picture.")
     return rows.reset_index(names="line").set_index(rows.frame.astype(int).to_numpy()).drop(columns="frame")
@@ -81,12 +77,16 @@ def _read(path: Path, settings: PositionSettings) -> Table:
     return table
 
 
+def _unit(heading: str) -> str:
+    last_word = re.findall(r"^|[a-z]+", heading.lower())[-1]
+    named = [unit for unit, others in UNITS.items() if last_word in (unit, *others)]
+    return named[0] if named else _UNIT_OF.get(heading_key(heading), "m")
+
+
 def _degrees(table: Table, column: str) -> pd.Series:
     """Decimal degrees, signed or with a compass letter. 0/0 is a camera's way to say that it had no fix."""
     cells = table.text(column).replace("0/0", "")
-    bare = cells.str.replace(r"(?i)^[NSEW]\s*(\d)", r"\1", regex=True).str.replace(
-        r"(?i)(\d)\s*°?\s*[NSEW]?$", r"\1", regex=True
-    )
+    bare = cells.str.replace(r"(?i)^[NSEW]?\s*([-\d.,]+)\s*°?\s*[NSEW]?$", r"\1", regex=True)
     degrees = replace(table, cells=table.cells.assign(**{column: bare})).numbers(column)
     return degrees.mask(cells.str.contains(r"(?i)^[SW]|[SW]$"), -degrees.abs())
 
@@ -103,13 +103,17 @@ def _times(table: Table, settings: PositionSettings, day: date | None) -> pd.Dat
     return times
 
 
-def _match(names: pd.Series, images: pd.Series) -> pd.Series:
+def _match(names: pd.Series, frames: pd.DataFrame) -> pd.Series:
     """The index of the picture that each name stands for, by the fullest spelling that fits any."""
-    folded_names, folded_images = names.map(fold), images.map(fold)
-    found = names.map(pd.Series(images.index, images))
+    found = names.map(pd.Series(frames.index, frames.image))
+    if found.notna().all():
+        return found
+    names, images = names.map(fold), frames.image.map(fold)
     for spelling in SPELLINGS:
-        keys = folded_images.str.extract(spelling)[0].dropna().drop_duplicates(keep=False)
-        found = found.fillna(folded_names.str.extract(spelling)[0].map(pd.Series(keys.index, keys)))
+        keys = frames.assign(image=images.str.extract(spelling)[0]).dropna()
+        # A name that two cameras share means both. One that a camera uses twice means neither.
+        keys = keys.drop_duplicates(keep=False).image.drop_duplicates()
+        found = found.fillna(names.str.extract(spelling)[0].map(pd.Series(keys.index, keys)))
         if found.notna().any():
             break
     return found

@@ -22,7 +22,8 @@ def is_fix(longitude: pd.Series, latitude: pd.Series) -> pd.Series:
 class Plane:
     """Metres east and north (as complex numbers) of the middle fix."""
 
-    def __init__(self, longitude: np.ndarray, latitude: np.ndarray) -> None:
+    def __init__(self, fixes: pd.DataFrame) -> None:
+        longitude, latitude = fixes.longitude.to_numpy(), fixes.latitude.to_numpy()
         known = np.flatnonzero(np.isfinite(longitude))
         middle = known[len(known) // 2]
         self._project = Proj(proj="aeqd", lon_0=longitude[middle], lat_0=latitude[middle], ellps="WGS84")
@@ -42,6 +43,10 @@ def spikes(values: np.ndarray, least: float) -> np.ndarray:
     usual = median_filter(values.real, 5, mode="nearest") + 1j * median_filter(values.imag, 5, mode="nearest")
     pace = median_filter(abs(np.diff(values, prepend=values[1])), 11, mode="mirror")
     return abs(values - usual) > np.maximum(least, 5 * pace)
+
+
+def stray_fixes(fixes: pd.DataFrame) -> np.ndarray:
+    return spikes(Plane(fixes).points, 2 * DRIFT_M)
 
 
 def smooth(points: np.ndarray, clock: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import pandas as pd
 import pynmea2
 
 from crackkit.errors import CrackkitError
-from crackkit.survey.gps import DRIFT_M, GAP_M, GAP_S, Plane, follow, is_fix, smooth, spikes
+from crackkit.survey.gps import DRIFT_M, GAP_M, GAP_S, Plane, follow, is_fix, smooth, stray_fixes
 from crackkit.typed import read_text
 
 DAY_S = 86_400
@@ -28,12 +28,12 @@ def read_log(path: Path, near_s: float) -> pd.DataFrame:
     log = log[is_fix(log.longitude, log.latitude)].drop_duplicates("seconds").sort_values("seconds")
     if len(log) < 2:
         raise CrackkitError(f"{path}: no fixes with times, so frames cannot be matched to it. Export a timed track.")
-    return log[~spikes(Plane(log.longitude.to_numpy(), log.latitude.to_numpy()).points, 2 * DRIFT_M)]
+    return log[~stray_fixes(log)]
 
 
 def positions_at(log: pd.DataFrame, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Longitude and latitude; NaN before the log, after it and in its gaps."""
-    plane, clock = Plane(log.longitude.to_numpy(), log.latitude.to_numpy()), log.seconds.to_numpy()
+    plane, clock = Plane(log), log.seconds.to_numpy()
     points = smooth(plane.points, clock)
     moved = abs(np.diff(points))
     gaps = (moved > GAP_M) | ((np.diff(clock) > GAP_S) & (moved > 2 * DRIFT_M))

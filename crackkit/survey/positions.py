@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from crackkit.errors import CrackkitError
-from crackkit.survey.exif import SAMPLE, read_exif
+from crackkit.survey.exif import read_exif
 from crackkit.survey.frame_table import read_frame_table
-from crackkit.survey.gps import DRIFT_M, Plane, is_fix, spikes
+from crackkit.survey.gps import Plane, is_fix, stray_fixes
 from crackkit.survey.logs import DAY_S, check_clock, positions_at, read_log
 from crackkit.survey.settings import PositionSettings, SurveyFile, find_file
 from crackkit.survey.streams import number_shots
@@ -24,56 +24,52 @@ def locate(
 ) -> tuple[pd.DataFrame, dt.date | None]:
     """`frames` (image, camera) in drive order, with shot, chainage_m, latitude, longitude and time; and the date."""
     settings = values.positions
-    table = folder / settings.file if settings.file else find_file(folder, "frames.csv")
-    found = pd.DataFrame(index=frames.index)
-    if table:
-        found = read_frame_table(table, frames.image, settings, values.date, notes).reindex(frames.index)
-    found = found.dropna(axis="columns", how="all")
-    has_fixes = "latitude" in found
-    if not has_fixes or "clock" not in found:
-        # With fixes in the table, only the date is wanted.
-        exif = read_exif(folder, frames.image[:SAMPLE] if has_fixes else frames.image).reindex(frames.index)
-        found = found.join(
-            exif.drop(columns=[*found.columns, *(["utc_offset"] if "clock" in found else [])], errors="ignore")
-        )
-    found = found.reindex(columns=["line", "chainage_m", "latitude", "longitude", "clock", "utc_offset"])
-    found["utc_offset"] = pd.to_timedelta(found.utc_offset)
-    found.loc[~is_fix(found.longitude, found.latitude), ["latitude", "longitude"]] = np.nan
+    found = _gather(folder, frames, values, notes)
     found["seconds"] = _seconds(folder, found, settings)
-    first = found.clock.dropna().head(1) + pd.Timedelta(seconds=settings.clock_offset_s or 0)
-    dated = len(first) and first.iloc[0].year > NO_DAY.year
-
     found["shot"] = _shots(folder, frames, found)
+    start = found.clock.dropna().head(1) + pd.Timedelta(seconds=settings.clock_offset_s or 0)
+    day = start.iloc[0].date() if len(start) and start.iloc[0].year > NO_DAY.year else None
+
     # Cameras that fire together share whatever is known of one of them.
-    shared = ["line", "chainage_m", "latitude", "longitude", "seconds"]
-    shots = found.groupby("shot")[shared].first()
+    shots = found.groupby("shot")[["line", "chainage_m", "latitude", "longitude", "seconds"]].first()
     shots["seconds"] = _steady(shots.seconds.to_numpy())
-    if log := _find_log(folder, settings, shots, notes):
-        if shots.seconds.isna().all():
-            raise CrackkitError(f"{log}: the frames have no times to match it by. Give them in frames.csv or EXIF.")
-        fixes = read_log(log, shots.seconds.min())
-        if not dated:
-            shots["seconds"] += round((fixes.seconds.median() - shots.seconds.median()) / DAY_S) * DAY_S
-            first, dated = pd.to_datetime(shots.seconds.dropna().head(1), unit="s"), True
+    if path := _find_log(folder, settings, shots, notes):
+        log = read_log(path, shots.seconds.min())
+        if day is None:
+            shots["seconds"] += round((log.seconds.median() - shots.seconds.median()) / DAY_S) * DAY_S
+            day = pd.Timestamp(shots.seconds.min(), unit="s").date()
         zone_known = settings.time_zone or settings.clock_offset_s is not None or found.utc_offset.notna().any()
-        check_clock(log, fixes, shots.seconds.to_numpy(), bool(zone_known))
-        shots["longitude"], shots["latitude"] = positions_at(fixes, shots.seconds.to_numpy())
-        notes.append(f"Frames are matched by time to {log.name}.")
+        check_clock(path, log, shots.seconds.to_numpy(), bool(zone_known))
+        shots["longitude"], shots["latitude"] = positions_at(log, shots.seconds.to_numpy())
+        notes.append(f"Frames are matched by time to {path.name}.")
 
     shots = shots.iloc[_drive_order(shots, falling=values.direction == "decreasing")]
     shots["order"] = range(len(shots))
     if (known := shots.dropna(subset="latitude")).size:
-        stray = spikes(Plane(known.longitude.to_numpy(), known.latitude.to_numpy()).points, 2 * DRIFT_M)
-        shots.loc[known.index[stray], ["latitude", "longitude"]] = np.nan
+        shots.loc[known.index[stray_fixes(known)], ["latitude", "longitude"]] = np.nan
     own = shots.loc[found.shot].set_index(frames.index)
     located = frames.assign(
         shot=own.order,
         chainage_m=found.chainage_m.fillna(own.chainage_m),
         latitude=own.latitude,
         longitude=own.longitude,
-        time=pd.to_datetime((own.seconds * 1000).round() if dated else own.seconds * np.nan, unit="ms", utc=True),
+        time=pd.to_datetime((own.seconds * (1000 if day else np.nan)).round(), unit="ms", utc=True),
     )
-    return located.sort_values("shot", kind="stable", ignore_index=True), first.iloc[0].date() if dated else None
+    return located.sort_values("shot", kind="stable", ignore_index=True), day
+
+
+def _gather(folder: Path, frames: pd.DataFrame, values: SurveyFile, notes: list[str]) -> pd.DataFrame:
+    """What the table says of each frame. EXIF stands in for the columns that it lacks."""
+    settings = values.positions
+    found = pd.DataFrame(index=frames.index)
+    if table := folder / settings.file if settings.file else find_file(folder, "frames.csv"):
+        found = read_frame_table(table, frames, settings, values.date, notes).reindex(frames.index)
+    found = found.reindex(columns=["line", "chainage_m", "latitude", "longitude", "clock", "utc_offset"])
+    pairs = (["latitude", "longitude"], ["clock", "utc_offset"])
+    if lacking := [column for pair in pairs if found[pair[0]].isna().all() for column in pair]:
+        found[lacking] = read_exif(folder, frames.image)[lacking]
+    found.loc[~is_fix(found.longitude, found.latitude), ["latitude", "longitude"]] = np.nan
+    return found
 
 
 def _seconds(folder: Path, found: pd.DataFrame, settings: PositionSettings) -> pd.Series:
@@ -101,17 +97,20 @@ def _shots(folder: Path, frames: pd.DataFrame, found: pd.DataFrame) -> pd.Series
 
 
 def _find_log(folder: Path, settings: PositionSettings, shots: pd.DataFrame, notes: list[str]) -> Path | None:
+    timed = shots.seconds.notna().any()
+    if settings.log and not timed:
+        raise CrackkitError(f"{folder / settings.log}: the frames have no times to match. Give them in frames.csv.")
     if settings.log:
         return folder / settings.log
     logs = sorted(path for path in folder.glob("[!.]*") if _is_log(path))
     if not logs or shots.latitude.notna().any():
         return None
+    if not timed:
+        notes.append(f"{logs[0].name} is not used: the frames have no times to match it by.")
+        return None
     if len(logs) > 1:
         names = ", ".join(log.name for log in logs)
         raise CrackkitError(f"{folder}: there are several logs ({names}). Set log under [positions] in survey.toml.")
-    if shots.seconds.isna().all():
-        notes.append(f"{logs[0].name} is not used: the frames have no times to match it by.")
-        return None
     return logs[0]
 
 
@@ -124,32 +123,33 @@ def _is_log(path: Path) -> bool:
 
 
 def _steady(seconds: np.ndarray) -> np.ndarray:
-    """Times in name order, with a stray stamp put right, and frames that share a second spread over it."""
+    """Times in name order, with stray stamps put right and frames that share a second spread over it."""
     known = np.flatnonzero(np.isfinite(seconds))
     times = seconds[known]
-    if len(np.unique(times)) < 2 or np.mean(np.diff(times) < 0) > 0.25:
-        return seconds
     backward = np.flatnonzero(np.diff(times) < 0)
+    if len(np.unique(times)) < 2 or len(backward) > len(times) / 4:  # the names are not in order of time
+        return seconds
     padded = np.r_[-np.inf, times, np.inf]
     early = backward[padded[backward + 3] >= times[backward]] + 1  # the next stamp picks up again
     late = np.setdiff1d(backward[padded[backward] <= times[backward + 1]], early - 1)
-    good = np.ones(len(times), bool)
-    good[np.r_[early, late]] = False
-    known, times, all_known = known[good], times[good], known
+    good = np.delete(known, np.r_[early, late])
+    steady = seconds.copy()
+    steady[known] = np.interp(known, good, _spread(seconds[good]))
+    return steady
+
+
+def _spread(times: np.ndarray) -> np.ndarray:
     ticks = np.flatnonzero(np.diff(times, prepend=np.nan) != 0)
     sizes = np.diff(ticks, append=len(times))
-    rank = np.arange(len(times)) - np.repeat(ticks, sizes)
+    if len(ticks) < 2 or sizes.max() == 1:
+        return times
     # The first and last seconds are only partly filled, at the rate of the others.
-    rate = np.maximum(sizes, np.median(sizes[1:-1]) if len(sizes) > 2 else sizes.max())
-    rate[1:-1] = sizes[1:-1]
-    if sizes.max() > 1:
-        rank[: sizes[0]] += int(rate[0] - sizes[0])
-        times = times + rank / np.repeat(rate, sizes) * min(
-            1.0, np.median(abs(np.diff(times[ticks]))) if len(ticks) > 1 else 0
-        )
-    steady = seconds.copy()
-    steady[all_known] = np.interp(all_known, known, times)
-    return steady
+    rates = np.maximum(sizes, np.median(sizes[1:-1]) if len(sizes) > 2 else sizes.max())
+    rates[1:-1] = sizes[1:-1]
+    rank = np.arange(len(times)) - np.repeat(ticks, sizes)
+    rank[: sizes[0]] += int(rates[0] - sizes[0])
+    tick_s = np.median(abs(np.diff(times[ticks]))).clip(max=1)
+    return times + tick_s * rank / np.repeat(rates, sizes)
 
 
 def _drive_order(shots: pd.DataFrame, falling: bool) -> np.ndarray:
@@ -158,7 +158,7 @@ def _drive_order(shots: pd.DataFrame, falling: bool) -> np.ndarray:
     if shots.chainage_m.notna().any():
         places = shots.chainage_m.to_numpy()
     elif shots.latitude.notna().any():
-        places = Plane(shots.longitude.to_numpy(), shots.latitude.to_numpy()).points
+        places = Plane(shots).points
     else:
         return by_name
     by_time, by_line = (np.argsort(shots[key].ffill().bfill().to_numpy(), kind="stable") for key in ("seconds", "line"))

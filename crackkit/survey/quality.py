@@ -10,8 +10,9 @@ SMALLEST_PX = 32
 BLACK, WHITE = 4, 248
 DARKEST = 20  # nine pixels in ten below this; real frames at half exposure reach 29
 MOST_CLIPPED = 0.98
-# Fine texture over brightness. Real roads give 0.035 and more, a smooth wall 0.016, a road blurred by 3 px 0.01.
+# Texture at 4 mm over brightness. Real roads give 0.035 and more, a smooth wall 0.016, a road blurred by 3 px 0.01.
 LEAST_TEXTURE = 0.014
+SHARP_EDGE = 0.25
 BLOCKS = 8
 
 
@@ -28,14 +29,27 @@ def judge(grey: np.ndarray, scale: Scale, valid: np.ndarray | None = None) -> No
     if np.mean(sample >= WHITE) > MOST_CLIPPED:
         raise FrameRejected("too bright")
 
-    brightness = float(np.median(sample))
-    across, down = _texture(grey, valid, scale.across_mm), _texture(grey.T, valid.T, scale.down_mm)
-    weaker, stronger = sorted(float(texture.mean()) for texture in (across, down))
-    if weaker < LEAST_TEXTURE * brightness:
-        # A smooth surface is still in focus if what lies on it is sharp, unless it is smooth one way only.
-        smeared = stronger > max(3 * weaker, 2 * LEAST_TEXTURE * brightness)
-        if smeared or max(across.max(), down.max()) < 0.3 * brightness:
-            raise FrameRejected("too blurred")
+    if _blurred(grey, valid, scale, float(np.median(sample))):
+        raise FrameRejected("too blurred")
+
+
+def _blurred(grey: np.ndarray, valid: np.ndarray, scale: Scale, brightness: float) -> bool:
+    ways = [(grey, valid, max(2, 4 / scale.across_mm)), (grey.T, valid.T, max(2, 4 / scale.down_mm))]
+    fine = [_texture(*way) / max(brightness, 1) for way in ways]
+    weak = int(fine[1].mean() < fine[0].mean())
+    weaker = fine[weak].mean()
+    if weaker >= 2 * LEAST_TEXTURE:
+        return False
+    if weaker >= LEAST_TEXTURE:
+        # This much may be the sensor's noise on a blurred picture. Against the coarse detail, more of it is a fine
+        # grain, and less is the slope of that detail itself.
+        pixels, usable, lag = ways[weak]
+        if not 0.2 < weaker * brightness / _texture(pixels, usable, 6 * lag).mean().clip(1e-6) < 0.6:
+            return False
+    # A smooth surface is still in focus if what lies on it is sharp. Motion leaves edges sharp one way, so that is
+    # enough only on ground with no grain at all.
+    edges = fine if np.median(fine[1 - weak]) == 0 else [fine[weak]]
+    return bool(max(texture.max() for texture in edges) < SHARP_EDGE)
 
 
 def clipped_blocks(grey: np.ndarray) -> np.ndarray:
@@ -49,10 +63,10 @@ def _sample(pixels: np.ndarray) -> np.ndarray:
     return pixels[:: max(1, pixels.shape[0] // 96), :: max(1, pixels.shape[1] // 96)]
 
 
-def _texture(grey: np.ndarray, valid: np.ndarray, mm_per_px: float) -> np.ndarray:
-    """Second differences along 32 rows, over about 4 mm but at least 2 px, where the picture is not clipped."""
+def _texture(grey: np.ndarray, valid: np.ndarray, lag_px: float) -> np.ndarray:
+    """Second differences along 32 rows, where the picture is not clipped."""
     rows = slice(None, None, max(1, len(grey) // 32))
-    lag = int(np.clip(round(4 / mm_per_px), 2, grey.shape[1] // 8))
+    lag = min(round(lag_px), grey.shape[1] // 4)
     lines = cv2.blur(grey[rows].astype(np.float32), (2, 1))  # halves the sensor's noise, which blur leaves alone
     usable = valid[rows] & (lines < WHITE)
     before, here, after = slice(None, -2 * lag), slice(lag, -lag), slice(2 * lag, None)

@@ -29,6 +29,6 @@ def _places(fixes: pd.DataFrame, along: np.ndarray, frame_m: float) -> tuple[np.
     fixes = fixes[(fixes.longitude.diff() != 0) | (fixes.latitude.diff() != 0)]  # a repeated fix is a stale one
     if len(fixes) < 2:
         return along * np.nan, along * np.nan
-    plane, at = Plane(fixes.longitude.to_numpy(), fixes.latitude.to_numpy()), fixes.index.to_numpy()
+    plane, at = Plane(fixes), fixes.index.to_numpy()
     beyond_m = frame_m + np.median(np.diff(at)) + 1
     return plane.to_degrees(follow(smooth(plane.points, at), at, along, beyond_m, gaps=np.diff(at) > GAP_M))

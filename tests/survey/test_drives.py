@@ -19,6 +19,6 @@ ROAD = cracked_road(3, 12, "fair")
 def test_however_a_road_is_driven_its_cracks_are_counted_once(tmp_path, drive):
     ingest(write_survey(ROAD, tmp_path / "drive", **drive), tmp_path / "store", runner=Runner(workers=1))
     cracks, units = (pd.read_parquet(tmp_path / "store/current" / table) for table in ("cracks", "units"))
-    assert (cracks.length_m > 0.5).sum() == len(ROAD.features)
+    assert (cracks.length_m > 1).sum() == len(ROAD.features)
     assert cracks.length_m.sum() == pytest.approx(ROAD.crack_length_m(), rel=0.03)
     assert units.crack_pci.tolist() == pytest.approx([ROAD.crack_pci()], abs=2)

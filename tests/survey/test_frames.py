@@ -116,6 +116,13 @@ def test_a_picture_that_cannot_be_judged_is_rejected(delivery, gravel, spoil, re
         first_frame(delivery)
 
 
+def test_sensor_noise_does_not_pass_for_sharpness(delivery, gravel):
+    road = cv2.GaussianBlur(gravel(0) - np.uint8(40) * (np.arange(360) % 60 < 20), (0, 0), 4)
+    delivery.write("a.png", (road + np.random.default_rng(0).normal(0, 1.7, road.shape)).astype(np.uint8))
+    with pytest.raises(FrameRejected, match="too blurred"):
+        first_frame(delivery)
+
+
 @pytest.mark.parametrize("exposure", [0.5, 2])
 def test_half_or_double_exposure_is_kept(delivery, gravel, exposure):
     delivery.write("a.jpg", cv2.convertScaleAbs(gravel(0), alpha=exposure))

@@ -120,9 +120,10 @@ def test_two_cameras_share_the_lane_and_stay_in_step_past_a_lost_frame(delivery)
     assert seen.loc["R/3.jpg"].tolist() == [4, 6, -0.5, 2]
 
 
-def test_a_table_of_one_camera_places_the_other(delivery):
+@pytest.mark.parametrize("names", [["L/1.jpg", "L/2.jpg"], ["1.jpg", "2.jpg"]])
+def test_one_row_places_the_frames_of_both_cameras(delivery, names):
     delivery.frames(["L/1.jpg", "L/2.jpg", "R/1.jpg", "R/2.jpg"])
-    delivery.table(image=["L/1.jpg", "L/2.jpg"], chainage_m=[10, 13])
+    delivery.table(image=names, chainage_m=[10, 13])
     delivery.settings(TWO_CAMERAS)
     placement = delivery.place()
     assert (placement.frames.chainage_m.tolist(), placement.lane_width_m) == ([10, 10, 13, 13], 6.6)

@@ -5,10 +5,13 @@ import numpy as np
 import pandas as pd
 import pynmea2
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 from PIL.TiffImagePlugin import IFDRational
 
 from crackkit.errors import CrackkitError
+from crackkit.survey import place_frames, plan_survey
 from crackkit.survey.gps import distance_along, smooth
 
 START = pd.Timestamp("2026-05-04 23:59:55")
@@ -76,11 +79,12 @@ def test_a_row_never_lends_its_position_to_a_namesake_in_another_folder(delivery
         ({"image": ["x.jpg"], "chainage_m": [0]}, "no name in it"),
         ({"image": ["0.jpg"], "latitude": [5_500_000], "longitude": [14]}, "line 2.*WGS 84"),
         ({"image": ["0.jpg"], "latitude": [50]}, "both latitude and longitude"),
+        ({"image": ["0.jpg", "1.jpg", "2.jpg"], "chainage": [4.1, 4.102, 4.104]}, 'chainage_unit = "km"'),
         ({"image": ["0.jpg", "1.jpg"], "chainage_m": [0, 1e12]}, "more than 5000 km"),
     ],
 )
 def test_a_table_that_cannot_be_right_is_refused(delivery, columns, message):
-    delivery.frames(2)
+    delivery.frames(3)
     delivery.table(**columns)
     with pytest.raises(CrackkitError, match=message):
         delivery.plan()
@@ -158,6 +162,22 @@ def test_exif_gives_place_and_date_and_no_fix_is_no_place(delivery, gravel):
     assert (plan.frames.longitude[0], plan.frames.latitude[0]) == (-70.5, -33)
     assert plan.frames.latitude.isna().tolist() == [False, False, True, False, True, False]
     assert delivery.place().frames.along_m.tolist() == pytest.approx([0, 2, 4, 6, 8, 10], abs=0.05)
+
+
+@given(st.lists(st.tuples(*[st.sampled_from([2, 2, 0, -2, 100, None])] * 3), min_size=1, max_size=9))
+def test_any_jumble_of_positions_gives_one_rising_track(tmp_path_factory, steps):
+    folder = tmp_path_factory.mktemp("jumble")
+    chainage, north, seconds = pd.DataFrame(steps, dtype=float).cumsum().T.to_numpy()
+    images = [f"{number}.jpg" for number in range(len(steps))]
+    for image in images:
+        (folder / image).touch()
+    columns = {"chainage_m": chainage, "latitude": 50 + north / 111_000, "longitude": 14, "time": stamps(seconds)}
+    pd.DataFrame({"image": images, **columns}).to_csv(folder / "frames.csv", index=False)
+    read = {"image": images, "status": "ok", "reason": None, "width_m": 3, "length_m": 2, "signature": None}
+    placement = place_frames(plan_survey(folder, mm_per_px=2), pd.DataFrame(read))
+    assert (np.diff(placement.track.along_m) > 0).all()
+    assert placement.seen.along_from_m.min() == 0
+    assert placement.seen.along_to_m.max() <= placement.track.along_m.max() + 1e-6
 
 
 @pytest.mark.parametrize("step_m", [0.5, 2, 15])
