@@ -55,8 +55,8 @@ def _close_gaps(mask: np.ndarray, outlines: Sequence[np.ndarray], scale: Scale) 
     first, second = heading[pairs[:, 0]], -heading[pairs[:, 1]]
     direction = unit(gap + first + second)
     facing = np.minimum(dot(first, direction), dot(second, direction)) > np.cos(np.radians(GAP_DEGREES))
-    # Specks that happen to line up are no crack: each part, half its outline, must be twice the gap.
-    facing &= runs.counts[runs.owner[tips[pairs]]].min(axis=1) > 4 * np.abs(gap)
+    # Specks that happen to line up are no crack: each part, half its outline, must be longer than the gap.
+    facing &= runs.counts[runs.owner[tips[pairs]]].min(axis=1) > 2 * np.abs(gap)
     pairs = pairs[facing][mutual_best(pairs[facing], np.abs(gap[facing]))]
     for pair in pairs:
         start, stop = pixels[tips[pair]].tolist()

@@ -15,13 +15,13 @@ STEP_PX = 0.45
 # Mean and spread. The blur is a Gaussian's sigma, and includes that of the pixel and of interpolation.
 _BLUR_PX, DARKNESS = (1.0, 0.22), (0.6, 0.14)
 # Anything fainter than this is a stain or the texture, not a crack's floor.
-FAINTEST = 0.25
+FAINTEST = 0.2
 # The error of a stretch's mean profile: what is left however long it is, and the texture in one segment.
 _MODEL_ERROR, _TEXTURE = 0.006, 0.02
 _STRETCH_SEGMENTS, _STRETCHES_FOR_BLUR = 24, 24
 
 _WIDTHS = np.geomspace(0.1, 9, 96)
-_BLURS = np.linspace(0.45, 2.0, 32)
+_BLURS = np.linspace(0.45, 1.6, 24)
 _ACROSS = OFFSETS * STEP_PX
 
 

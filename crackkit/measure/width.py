@@ -17,6 +17,8 @@ RESOLVED_PX = 1.75
 NARROWEST_PX = 0.25
 # Between these widths, the hairline fit gives way to the width at half darkness.
 _HAIRLINE_PX, _WIDE_PX = 4.5, 6.5
+# How wide the finest line looks through a poor lens.
+_WIDEST_BLUR_PX = 3.0
 
 
 def opening_mm(grey: np.ndarray, scale: Scale, cuts: Cuts, cover: np.ndarray, extents: np.ndarray) -> np.ndarray:
@@ -36,7 +38,8 @@ def opening_mm(grey: np.ndarray, scale: Scale, cuts: Cuts, cover: np.ndarray, ex
     floor = np.maximum((steady * on_floor).sum(axis=0) / (on_floor.sum(axis=0) + 1e-6), hairlines.FAINTEST)
     width_px = np.clip(2 * dark / floor - 0.5, 0, 1).sum(axis=0) * cuts.step / cuts.pixel
 
-    wide = np.clip((cuts.runs.window_mean(width_px, 2) - _HAIRLINE_PX) / (_WIDE_PX - _HAIRLINE_PX), 0, 1)
+    apparent = cuts.runs.window_mean(width_px, 2)
+    wide = np.clip((apparent - _HAIRLINE_PX) / (_WIDE_PX - _HAIRLINE_PX), 0, 1)
     # A hairline on the picture's edge has no shape to fit. Its light adds up with what the next frame sees of it.
     cut_off = ((in_picture < 0.5) & (np.abs(OFFSETS[:, None]) * cuts.step < 3 * cuts.pixel)).any(axis=0)
     by_light = dark.sum(axis=0) / np.maximum(peak, hairlines.DARKNESS[0]) * cuts.step / cuts.pixel
@@ -50,7 +53,10 @@ def opening_mm(grey: np.ndarray, scale: Scale, cuts: Cuts, cover: np.ndarray, ex
         fitted = hairlines.widths_px(
             (1 - profiles / road[:, narrow].mean(axis=0)) * in_picture * sign[narrow], fine.runs
         )
-        width_px[narrow] += (1 - wide[narrow]) * (fine.runs.window_mean(fitted, 1) - width_px[narrow])
+        # A faint, soft-edged crack fits a darker and narrower slot too, but no lens blurs that much.
+        least = np.sqrt(np.maximum(apparent[narrow] ** 2 - _WIDEST_BLUR_PX**2, 0))
+        fitted = np.maximum(fine.runs.window_mean(fitted, 1), least)
+        width_px[narrow] += (1 - wide[narrow]) * (fitted - width_px[narrow])
     return np.maximum(width_px, NARROWEST_PX) * cuts.pixel
 
 
