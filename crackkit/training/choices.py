@@ -17,10 +17,11 @@ from crackkit.training.scores import compare_masks, summarise
 # Smoothing leaves a sure line 2 px wide at 0.62, so a network with context, whose lines are sharp, stays below that.
 THRESHOLDS, PAPER_THRESHOLDS = (0.3, 0.35, 0.4, 0.45, 0.5, 0.55), (0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 CORES = (0.7, 0.8, 0.9, 0.95)
+CALIBRATION_CROPS = 48
 
 
 def calibration_pictures(pools: Sequence[Pool], seed: int) -> list[np.ndarray]:
-    return list(crop_batch(pools, np.random.default_rng(seed), 48, 256, roughness=0.5)[0][:, 0])
+    return list(crop_batch(pools, np.random.default_rng(seed), CALIBRATION_CROPS, 256, roughness=0.5)[0][:, 0])
 
 
 def best_decision(model: Model, validation: Mapping[str, Sequence[Example]], device: str) -> Decision:

@@ -1,5 +1,6 @@
 """Folders of pictures and their masks."""
 
+import os
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -35,7 +36,13 @@ class Example:
 
 
 def _subfolder(folder: Path, pattern: re.Pattern[str]) -> Path | None:
-    return next((child for child in sorted(folder.iterdir()) if child.is_dir() and pattern.fullmatch(child.name)), None)
+    matches = [child for child in sorted(folder.iterdir()) if child.is_dir() and pattern.fullmatch(child.name)]
+    matches = [child for child in matches if child.name in ("images", "masks")] or matches
+    if len(matches) > 1:
+        raise CrackkitError(
+            f"{folder} has both {matches[0].name}/ and {matches[1].name}/. Keep one images/ and one masks/."
+        )
+    return matches[0] if matches else None
 
 
 def find_sets(data: Path) -> dict[str, Path]:
@@ -53,7 +60,9 @@ def find_sets(data: Path) -> dict[str, Path]:
 def _by_stem(folder: Path | None, problems: list[str]) -> dict[str, Path]:
     if folder is None or not folder.is_dir():
         return {}
-    files = [(path.relative_to(folder).with_suffix("").as_posix(), path) for path in find_images([folder])]
+    paths = find_images(folder)
+    root = os.path.commonpath([path.parent for path in paths])  # unpacking an archive often doubles its folder
+    files = [(path.relative_to(root).with_suffix("").as_posix(), path) for path in paths]
     repeats = Counter(stem for stem, _ in files)
     problems += [
         f"{path}: another file has the same name but for its suffix" for stem, path in files if repeats[stem] > 1

@@ -116,8 +116,9 @@ def fit(
         batches, "Training", recipe.steps, initial=done, unit=" steps", mininterval=1
     ) as progress:  # fmt: skip
         for step, batch in enumerate(progress, done):
+            rate = _rate(recipe, step)
             for group in optimiser.param_groups:
-                group["lr"] = _rate(recipe, step)
+                group["lr"] = rate
             with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=reduced):
                 loss = loss_of(*(part.to(device, non_blocking=True) for part in batch))
             optimiser.zero_grad()

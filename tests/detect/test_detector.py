@@ -1,0 +1,123 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from crackkit import Scale, labels, synthetic
+from crackkit.detect import load_detector
+from crackkit.detect.architecture import Decision
+from crackkit.detect.deciding import decide
+from crackkit.detect.detector import detector_for, reference_detector
+from crackkit.measure import clean_mask, measure_frame
+from crackkit.synthetic import distractors
+from crackkit.training.scores import compare_masks
+
+TWO_MM = Scale(2, 2)
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return load_detector("survey", "cpu")
+
+
+def length_m(detector, grey, scale=TWO_MM):
+    return measure_frame(clean_mask(detector.detect(grey, scale), scale), scale).totals["crack_length_m"]
+
+
+def test_a_likely_stretch_is_kept_only_with_a_certain_core():
+    crack, sealed = np.zeros((64, 96), np.uint8), np.zeros((8, 12))
+    crack[8:12], crack[30:34], crack[50:54] = 180, 180, 255
+    crack[9, 90], sealed[6, :6] = 250, 0.9
+    mask = decide(crack, sealed, Decision(threshold=0.4, core=0.9))
+    assert (mask[8:12] == labels.OPEN).all() and not mask[14:48].any()
+    assert (mask[50:54, :48] == labels.SEALED).all() and (mask[50:54, 48:] == labels.OPEN).all()
+
+
+@pytest.mark.parametrize(
+    ("scale", "width_mm"),
+    [((0.5, 0.5), 0.75), ((0.5, 0.5), 100), ((2, 2), 3), ((2, 2), 10), ((2, 2), 100), ((4, 4), 30), ((1, 4), 8)],
+)
+def test_open_cracks_of_every_size_are_found_whole_and_open(detector, photographed, scale, width_mm):
+    crack, scale = synthetic.ragged_crack(np.random.default_rng(2), (0.3, 0.08), (0.4, 1.1), width_mm), Scale(*scale)
+    grey, _ = photographed([crack], (round(1200 / scale.down_mm), round(700 / scale.across_mm)), scale)
+    assert length_m(detector, grey, scale) == pytest.approx(crack.length_m, rel=0.05)
+    mask = detector.detect(grey, scale)
+    assert np.count_nonzero(mask == labels.SEALED) < 0.1 * np.count_nonzero(mask)
+
+
+def test_a_smooth_winding_crack_is_not_a_joint(detector, photographed):
+    rng = np.random.default_rng(3)
+    crack = synthetic.crack_along(rng, [(0.3, -0.1), (0.4, 1.4)], 10, ragged=0, bend_mm=150)
+    grey, mask = photographed([crack], (640, 352))
+    assert compare_masks(detector.detect(grey, TWO_MM) > 0, mask > 0).lines.recall > 0.95
+
+
+def test_a_dense_net_is_kept(detector, photographed):
+    grey, mask = photographed(synthetic.crack_net(np.random.default_rng(4), (0, 0, 1, 1), 0.08, 4), (500, 500))
+    assert compare_masks(detector.detect(grey, TWO_MM) > 0, mask > 0).lines.recall > 0.95
+
+
+def test_sealant_is_found_and_marked(detector, photographed):
+    grey, mask = photographed([synthetic.sealant_band(np.random.default_rng(5), (0.4, -0.1), (0.5, 1.1))], (480, 480))
+    assert (detector.detect(grey, TWO_MM)[mask > 0] == labels.SEALED).mean() > 0.9
+
+
+@pytest.mark.parametrize("draw", [None, *distractors.SURFACE, *distractors.FITTINGS, distractors.shadow])
+def test_look_alikes_are_not_cracks(detector, draw):
+    rng = np.random.default_rng(6)
+    grey = synthetic.asphalt(rng, (512, 512), TWO_MM)
+    if draw:
+        draw(grey, TWO_MM, rng)
+    assert length_m(detector, synthetic.photograph(grey, rng)) == 0
+
+
+@pytest.mark.parametrize("gain", [0.5, 2])
+def test_exposure_barely_changes_length(detector, cracked_frame, gain):
+    grey, _ = cracked_frame
+    assert length_m(detector, cv2.convertScaleAbs(grey, alpha=gain)) == pytest.approx(
+        length_m(detector, grey), rel=0.05
+    )
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 500), (27, 27), (33, 31)])
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_tiny_blank_picture_has_an_empty_mask_of_its_size(detector, shape, level):
+    mask = detector.detect(np.full(shape, level, np.uint8), Scale(0.5, 2))
+    assert mask.shape == shape and not mask.any()
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_the_fast_path_agrees_with_plain_float32_and_repeats(survey_model, cracked_frame, device):
+    fast, plain, (grey, _) = detector_for(survey_model, device), reference_detector(survey_model), cracked_frame
+    mask = fast.detect(grey)
+    assert compare_masks(mask > 0, plain.detect(grey) > 0).lines.f1 > 0.995
+    assert length_m(fast, grey) == pytest.approx(length_m(plain, grey), rel=0.01)
+    fast.detect(grey[::-1, :700])
+    assert (fast.detect(grey) == mask).all()
+
+
+@needs_gpu
+def test_gpu_memory_running_out_is_a_memory_error(survey_model):
+    detector = detector_for(survey_model, "cuda")
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(1e-4)
+    try:
+        with pytest.raises(MemoryError):
+            detector.detect(np.zeros((2048, 4096), np.uint8))
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+
+
+def test_eight_views_give_the_same_mask_however_the_picture_is_turned(detector, cracked_frame):
+    turning, grey = replace(detector, decision=replace(detector.decision, views=8)), cracked_frame[0][:320, :256]
+    assert turning.detect(grey).any() and (turning.detect(grey) == turning.detect(grey.T).T).all()
+
+
+@pytest.mark.parametrize("name", ["open", "cfd"])
+def test_the_other_shipped_models_find_a_crack(photographed, name):
+    crack = synthetic.crack_along(np.random.default_rng(7), [(0, 0.2), (0.6, 0.3)], 5, wander=2)
+    grey, mask = photographed([replace(crack, darkness=0.4)], (224, 288))
+    assert compare_masks(load_detector(name, "cpu").detect(grey) > 0, mask > 0).lines.f1 > 0.9
