@@ -32,6 +32,7 @@ FRAMES_SCHEMA = pa.schema(
         *((name, pa.string()) for name in ("folder", "image", "digest", "reading", "device", "status", "reason")),
         *((name, pa.int64()) for name in ("size", "mtime_ns")),
         *((name, pa.float64()) for name in ("width_m", "length_m", *FRAME_TIMES)),
+        ("crashed", pa.bool_()),  # true, or else null
         ("signature", pa.large_binary()),
         *TOTALS_SCHEMA,
         ("lines", pa.large_list(pa.struct(LINES_SCHEMA.remove(0)))),
@@ -64,7 +65,7 @@ def process_frame(folder: Path, image: str, rig: Rig, camera: str, detector: Det
     try:
         frame = read_frame(folder, image, rig, camera)
     except FrameRejected as reason:
-        return rejected(str(reason))
+        return FrameResult({"status": "rejected", "reason": str(reason)})
     read = time.perf_counter()
     mask = detector.detect(frame.grey, frame.scale)
     detected = time.perf_counter()
@@ -82,10 +83,6 @@ def process_frame(folder: Path, image: str, rig: Rig, camera: str, detector: Det
         "measure_s": time.perf_counter() - detected,
     }
     return FrameResult(row | found.totals, found.lines)
-
-
-def rejected(reason: str) -> FrameResult:
-    return FrameResult({"status": "rejected", "reason": reason})
 
 
 def frames_table(results: Sequence[FrameResult]) -> pa.Table:

@@ -92,7 +92,7 @@ def nightly(
             intake.fail(folder, error)
     if not folders:
         summary.notes.append(f"{inbox} holds no survey folders.")
-    if due or summary.failed:
+    if due or summary.failed or runner.records_quiet_nights():
         intake.run(due, sys.maxsize if due else 0)
     for failure in read_failures(store):  # a bad delivery that has been taken away needs no more attention
         if Path(failure.subject).parent == inbox and Path(failure.subject) not in folders:
@@ -168,7 +168,8 @@ class Intake:
         self.snapshot = base = current(self.store)
         recipe = self.amendment.inherited_from(base.recipe if base else None, self.store)
         stages, before = Stages(self.store, recipe, self.runner), base.surveys if base else {}
-        surveys, taken, outcomes, rest = dict(before), [], {}, due[::-1]
+        surveys, outcomes, rest = dict(before), {}, due[::-1]
+        taken: list[Delivery] = []
         deadline = time.monotonic() + PUBLISH_EVERY_S
         while rest and not (taken and time.monotonic() > deadline):
             delivery = rest.pop()

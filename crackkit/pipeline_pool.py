@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from crackkit.errors import CrackkitError
-from crackkit.pipeline import FrameResult, rejected
+from crackkit.pipeline import FrameResult
 from crackkit.processes import start_module, stop
 from crackkit.store.deliveries import StillChanging
 from crackkit.store.files import file_digest
@@ -26,7 +26,6 @@ ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM
 ATTEMPTS = 3
 READ_RETRY_DELAYS_S = (0.2, 1, 4, 10)
 ANSWER_TIMEOUT_S = 900
-CRASHED = "could not be processed"
 
 
 class _Worker:
@@ -148,4 +147,4 @@ class Pool:
             raise CrackkitError(f"{path}: out of memory on {device}, even with one worker. Free some, and run again.")
         if not ready or self._closed:
             raise CrackkitError(f"A worker could not start with {self.model} on {device}: {error}")
-        return rejected(f"{CRASHED}: {error}")
+        return FrameResult({"status": "rejected", "reason": f"could not be processed: {error}", "crashed": True})

@@ -41,7 +41,6 @@ class Chunk(NamedTuple):
 def measure_chunk(chunk: Chunk, pool: "Pool", tick: Tick = lambda frames: None) -> None:
     """Measure the frames on all the pool's workers, and store the results as one file."""
     from crackkit.pipeline import frames_table
-    from crackkit.pipeline_pool import CRASHED
     from crackkit.store.measured import add_frames
 
     futures = [pool.submit(chunk.folder, chunk.rig, frame) for frame in chunk.frames]
@@ -50,9 +49,10 @@ def measure_chunk(chunk: Chunk, pool: "Pool", tick: Tick = lambda frames: None) 
         for future in futures:
             results.append(future.result())
             tick(1)
-            reason = results[-1].row.get("reason", "")
-            if (crashes := crashes + reason.startswith(CRASHED)) > max(3, len(futures) // 2):
-                raise CrackkitError(f"{chunk.folder}: most frames {reason}. Check the installation and the memory.")
+            row = results[-1].row
+            if (crashes := crashes + ("crashed" in row)) > max(3, len(futures) // 2):
+                cure = "Check the installation and the memory."
+                raise CrackkitError(f"{chunk.folder}: most frames {row['reason']}. {cure}")
     finally:
         for future in futures:
             future.cancel()
@@ -81,8 +81,12 @@ class Runner:
         if self.deadline is not None and time.monotonic() > self.deadline:
             raise OutOfTime
 
+    def records_quiet_nights(self) -> bool:
+        """Whether a night with nothing to do is still worth a run."""
+        return False
+
     def run(self, name: str, parameters: dict[str, Any], work: Callable[[], "Summary"]) -> "Summary":
-        """Do a whole job. One that finds nothing to do never gets here."""
+        """Do a whole job, and leave no worker behind."""
         try:
             return work()
         finally:

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,15 +18,12 @@ from crackkit.pipeline_runner import Chunk, Runner
 from crackkit.store import measured, recipes, runs
 from crackkit.store.deliveries import Delivery, StillChanging, look_at
 from crackkit.store.files import file_name, key, lock
-from crackkit.store.identity import STAT, FrameDigests, identify
+from crackkit.store.identity import FrameDigests, identify
 from crackkit.store.pruning import reuse
 from crackkit.store.schemas import RUNS
 from crackkit.store.snapshots import Entry, Recipe
 from crackkit.survey import SurveyPlan, plan_survey
 from crackkit.survey.images import printable
-
-# A frame's result stands for any file of this content that is read in this way.
-SAME_FRAME = ["digest", "reading"]
 
 
 class Planned(NamedTuple):
@@ -63,26 +59,9 @@ class Stages:
         return survey_id, self.take_as(survey_id, planned, surveys.get(survey_id))
 
     def take_as(self, survey_id: str, planned: Planned, before: Entry | None) -> Entry:
-        delivery, method = planned.delivery, recipes.method_of(self.recipe)
-        source, linked = str(delivery.folder), [str(path) for path in planned.plan.linked]
-        fingerprint = delivery.fingerprint(linked)
+        method = recipes.method_of(self.recipe)
         with lock(self.store, file_name(survey_id, method)):
-            frames, facts = self._measure(survey_id, method, planned)
-            if look_at(delivery.folder, {}).listing != delivery.listing:
-                raise StillChanging(delivery.folder)
-            content = _content(planned.plan, frames)
-            deliveries = {**(before.deliveries if before else {}), source: fingerprint}
-            if before and self._adds_nothing(before, source, content, frames):
-                deliveries[source] = delivery.fingerprint(before.linked)
-                twins = {*before.twins, source} if content == before.content else set(before.twins) - {source}
-                return replace(before, deliveries=deliveries, twins=sorted(twins))
-            assembly_id = file_name(survey_id, content, method)
-            if not reuse(self.store, runs.assembly_folder(self.store, assembly_id)):
-                self.runner.stage(self.assemble, assembly_id, planned.plan, frames, facts)
-        probes = planned.digests.probes()
-        entry = Entry("", assembly_id, method, "", source, delivery.options, content, probes, deliveries, linked)
-        if before and before.content == content:
-            entry = replace(entry, twins=[twin for twin in before.twins if twin != source])
+            entry = self._assembled(survey_id, method, planned, before)
         return self.scored(survey_id, entry)
 
     def scored(self, survey_id: str, entry: Entry) -> Entry:
@@ -126,36 +105,47 @@ class Stages:
     def _scoring(self) -> recipes.Scoring:
         return recipes.load_scoring(self.store, self.recipe)
 
-    def _measure(self, survey_id: str, method: str, planned: Planned) -> tuple[pa.Table, dict[str, Any]]:
+    def _assembled(self, survey_id: str, method: str, planned: Planned, before: Entry | None) -> Entry:
+        delivery, plan = planned.delivery, planned.plan
+        source, linked = str(delivery.folder), [str(path) for path in plan.linked]
+        deliveries = {**(before.deliveries if before else {}), source: delivery.fingerprint(linked)}
+        frames, facts = self._measured(survey_id, method, planned)
+        if look_at(delivery.folder, {}).listing != delivery.listing:
+            raise StillChanging(delivery.folder)
+        content = _content(plan, frames)
+        twins = set(before.twins) - {source} if before else set()
+        if before and self._adds_nothing(before, source, content, frames):
+            deliveries[source] = delivery.fingerprint(before.linked)
+            twins |= {source} if content == before.content else set()
+            return replace(before, deliveries=deliveries, twins=sorted(twins))
+        assembly_id = file_name(survey_id, content, method)
+        if not reuse(self.store, runs.assembly_folder(self.store, assembly_id)):
+            self.runner.stage(self.assemble, assembly_id, plan, frames, facts)
+        return Entry(
+            assembly_id=assembly_id,
+            method=method,
+            source=source,
+            options=delivery.options,
+            content=content,
+            probes=planned.digests.probes(),
+            deliveries=deliveries,
+            linked=linked,
+            twins=sorted(twins) if before and content == before.content else [],
+        )
+
+    def _measured(self, survey_id: str, method: str, planned: Planned) -> tuple[pa.Table, dict[str, Any]]:
         """A row for each frame of the plan. Only those that the store lacks are measured."""
         started, plan = time.perf_counter(), planned.plan
-        target = measured.measured_folder(self.store, survey_id, method)
-        reuse(self.store, target)
+        folder = measured.MeasuredFrames(self.store, survey_id, method)
         readings = {camera: key(plan.rig.reading_json(camera)) for camera in plan.frames["camera"].unique()}
         wanted = planned.digests.files.assign(reading=plan.frames["camera"].map(readings))
-
-        def rows_in(stored: pa.Table) -> pd.Series:
-            index = stored.select([*STAT, *SAME_FRAME]).to_pandas()
-            rows = index[SAME_FRAME].reset_index(names="row").drop_duplicates(SAME_FRAME)
-            return wanted.assign(digest=planned.digests.against(index)).merge(rows, how="left")["row"]
-
-        missing = wanted[
-            rows_in(measured.read_frames(target, pipeline.FRAMES_SCHEMA, [*STAT, *SAME_FRAME])).isna().to_numpy()
-        ]
+        missing = folder.lacking(wanted, planned.digests)
         if len(missing):
-            whole = Chunk(self.store, target, plan.folder, plan.rig, missing.to_dict("records"))
+            whole = Chunk(self.store, folder.path, plan.folder, plan.rig, missing.to_dict("records"))
             self.runner.measure(self.store / "inputs" / self.recipe.model_file, whole, survey_id)
-        stored = measured.read_frames(target, pipeline.FRAMES_SCHEMA)
-        measured.merge_chunks(self.store, target, stored)
-        rows = rows_in(stored)
-        if rows.isna().any():
-            raise StillChanging(plan.folder)
-        frames = stored.take(rows.to_numpy(np.int64))
-        for name in STAT:
-            field = frames.field(name)
-            frames = frames.set_column(frames.schema.get_field_index(name), field, pa.array(wanted[name], field.type))
         seconds = time.perf_counter() - started
-        return frames, {"frames_reused": len(wanted) - len(missing), "plan_s": planned.seconds, "frames_s": seconds}
+        facts = {"frames_reused": len(wanted) - len(missing), "plan_s": planned.seconds, "frames_s": seconds}
+        return folder.gather(wanted, planned.digests), facts
 
     def _adds_nothing(self, before: Entry, source: str, content: str, frames: pa.Table) -> bool:
         """A copy, or part of one, leaves the survey as it is for as long as the original is there."""
@@ -167,6 +157,6 @@ class Stages:
 
 def _content(plan: SurveyPlan, frames: pa.Table) -> str:
     """Stands for all that the delivery contributes to the tables, and not for where it lies or when it was copied."""
-    table = plan.frames.drop(columns="mtime_ns").assign(digest=frames["digest"].to_pylist())
+    table = plan.frames.drop(columns="mtime_ns").assign(**frames.select(["digest", "status"]).to_pydict())
     rows = pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes().hex()
     return key(rows, repr(plan.info), plan.rig.to_json(), plan.notes)

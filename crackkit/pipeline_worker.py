@@ -1,6 +1,5 @@
 """A worker process: it loads the model once, and measures the frames that it is sent."""
 
-import signal
 import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 
 def main() -> None:
     """Answers each request with its result, or with the error that it raised."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, and must not look like a frame's fault
     end_with_parent()
     descriptor, model, device = sys.argv[1:]
     with Connection(int(descriptor)) as parent, suppress(EOFError, ConnectionError):

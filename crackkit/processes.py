@@ -20,6 +20,7 @@ def start_module(module: str, descriptor: int, *arguments: str, environment: dic
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         pass_fds=[descriptor],
+        process_group=0,  # Ctrl-C is for the parent, which still needs its children in order to stop cleanly
         env={**os.environ, **environment, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
     )
 

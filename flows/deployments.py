@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any
+from zoneinfo import available_timezones
 
 import prefect
 from crackkit.flows import nightly as nightly_job
@@ -14,16 +15,18 @@ from tzlocal import get_localzone_name
 
 from crackkit.errors import CrackkitError
 from crackkit.pipeline_jobs import SETTLE_MINUTES
+from crackkit.scale import Scale
 from crackkit.store.deliveries import survey_folders
 from crackkit.store.files import file_name
 from crackkit.store.pruning import KEEP_DAYS, check_retention
+from crackkit.store.snapshots import current
 
 
 @prefect.flow(name="crackkit-nightly", persist_result=False)
 def nightly(
     inbox: str,
     store: str,
-    mm_per_px: str | None = None,
+    mm_per_px: float | list[float] | str | None = None,
     rig: str | None = None,
     settle_minutes: float = SETTLE_MINUTES,
     keep_days: float = KEEP_DAYS,
@@ -66,29 +69,32 @@ def serve(
 
     Without a Prefect server, one is started on loopback at `port`. The time zone is by default this machine's.
     """
-    survey_folders(Path(inbox))
+    survey_folders(Path(inbox))  # what would fail at 2 a.m. should fail now
+    current(Path(store))
+    if options.get("mm_per_px"):
+        Scale.of(options["mm_per_px"])
     check_retention(options.get("keep_days", KEEP_DAYS))
     paths = {"inbox": inbox, "store": store, "rig": options.get("rig")}
     options = {name: value for name, value in options.items() if value is not None}
     options |= {name: str(Path(path).resolve()) for name, path in paths.items() if path}
     shared = {name: options[name] for name in ("store", "device", "workers", "ray") if name in options}
+    timezone = timezone or get_localzone_name()
+    if timezone not in available_timezones():
+        raise CrackkitError(f"There is no time zone {timezone!r}. Give --timezone, such as Europe/London or UTC.")
     try:
-        schedules = [Cron(cron, timezone=timezone or get_localzone_name()) for cron in (nightly_cron, reprocess_cron)]
-        deployments = [
-            job.to_deployment(
-                # Two stores may be served from one server.
-                name=file_name(Path(options["store"]).name, options["store"]),
-                schedule=schedule,
-                parameters=parameters,
-                concurrency_limit=1,
-                entrypoint_type=EntrypointType.MODULE_PATH,
-            )
-            for job, schedule, parameters in zip((nightly, reprocess), schedules, (options, shared), strict=True)
-        ]
+        schedules = [Cron(cron, timezone=timezone) for cron in (nightly_cron, reprocess_cron)]
     except ValueError as error:
-        cause = " ".join(str(error).split())
-        raise CrackkitError(
-            f"{cause} Give a cron line such as '0 2 * * *', and a zone such as Europe/London."
-        ) from error
+        raise CrackkitError(f"{error}. Give minute, hour, day, month and weekday, such as '0 2 * * *'.") from error
+    jobs: list[prefect.Flow[..., None]] = [nightly, reprocess]
+    deployments: list[Any] = [
+        job.to_deployment(
+            name=file_name(Path(options["store"]).name, options["store"]),  # one server may serve many stores
+            schedule=schedule,
+            parameters=parameters,
+            concurrency_limit=1,
+            entrypoint_type=EntrypointType.MODULE_PATH,
+        )
+        for job, schedule, parameters in zip(jobs, schedules, (options, shared), strict=True)
+    ]
     with connected(port):
         prefect.serve(*deployments)

@@ -4,6 +4,7 @@ A chunk's task feeds worker processes that know nothing of Prefect: they start s
 Prefect is imported only once there is work to do.
 """
 
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,9 @@ from crackkit.pipeline_summary import Summary
 
 
 class FlowRunner(Runner):
+    def records_quiet_nights(self) -> bool:
+        return bool(os.environ.get("PREFECT_API_URL"))  # whoever watches that server expects a run each night
+
     def run(self, name: str, parameters: dict[str, Any], work: Callable[[], Summary]) -> Summary:
         try:
             with connected():

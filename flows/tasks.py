@@ -5,6 +5,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
 
+import httpx
 from prefect import flow, get_run_logger, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
@@ -45,8 +46,13 @@ def run_as_flow(name: str, parameters: dict[str, Any], work: Callable[[], Summar
         conclude(name, summaries[0])
 
     _JOB.set(work_and_conclude)
-    with suppress(SurveysFailed):
-        job.with_options(name=f"crackkit-{name}")(**parameters)
+    try:
+        with suppress(SurveysFailed):
+            job.with_options(name=f"crackkit-{name}")(**parameters)
+    except httpx.HTTPError as error:
+        if not summaries:
+            raise CrackkitError(f"The Prefect server failed ({error}). Check it, and run again.") from error
+        summaries[0].notes.append(f"The Prefect server could not be told how the run ended ({error}).")
     return summaries[0]
 
 

@@ -6,30 +6,67 @@ A survey has one folder of Parquet files for each model. Each finished chunk of 
 import uuid
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from crackkit.store.deliveries import StillChanging
 from crackkit.store.files import appearing, file_name
+from crackkit.store.identity import STAT, FrameDigests
+from crackkit.store.pruning import reuse
 
-
-def measured_folder(store: Path, survey_id: str, method: str) -> Path:
-    return store / "measured" / file_name(survey_id, method)
+# A frame's result stands for any file of this content that is read in this way.
+SAME_FRAME = ["digest", "reading"]
+LOOKED_UP = [*STAT, *SAME_FRAME, "crashed"]
 
 
 def add_frames(store: Path, folder: Path, frames: pa.Table) -> None:
     with appearing(store, folder / f"{uuid.uuid4().hex}.parquet") as draft:
-        pq.write_table(frames, draft, compression="zstd")
+        pq.write_table(frames, draft, compression="zstd", row_group_size=4096)
 
 
-def read_frames(folder: Path, schema: pa.Schema, columns: list[str] | None = None) -> pa.Table:
-    files = sorted(folder.glob("*.parquet"))
-    return pq.read_table(files, schema=schema, columns=columns, partitioning=None) if files else schema.empty_table()
+class MeasuredFrames:
+    """One survey's, by one method. `wanted` is a delivery's files, with the `reading` of each."""
+
+    def __init__(self, store: Path, survey_id: str, method: str) -> None:
+        self.store, self.path = store, store / "measured" / file_name(survey_id, method)
+        reuse(store, self.path)
+
+    def lacking(self, wanted: pd.DataFrame, digests: FrameDigests) -> pd.DataFrame:
+        if not (files := self._files()):
+            return wanted
+        return wanted[np.isnan(_rows_for(wanted, digests, _read(files, LOOKED_UP)))]
+
+    def gather(self, wanted: pd.DataFrame, digests: FrameDigests) -> pa.Table:
+        """A row for each wanted file, under its present name."""
+        stored = _read(files := self._files())
+        if len(files) > 1:  # stopped halfway, this leaves some rows twice, which is harmless
+            add_frames(self.store, self.path, stored)
+            for file in files:
+                file.unlink()
+        rows = _rows_for(wanted, digests, stored)
+        if np.isnan(rows).any():
+            raise StillChanging(digests.folder)
+        frames = stored.take(rows.astype(np.int64))
+        for name in STAT:
+            field = frames.field(name)
+            frames = frames.set_column(frames.schema.get_field_index(name), field, pa.array(wanted[name], field.type))
+        return frames
+
+    def _files(self) -> list[Path]:
+        return sorted(self.path.glob("*.parquet"))
 
 
-def merge_chunks(store: Path, folder: Path, frames: pa.Table) -> None:
-    """Replace the chunks by one file of the same frames. Stopped halfway, it leaves some rows twice, harmlessly."""
-    chunks = list(folder.glob("*.parquet"))
-    if len(chunks) > 1:
-        add_frames(store, folder, frames)
-        for chunk in chunks:
-            chunk.unlink()
+def _read(files: list[Path], columns: list[str] | None = None) -> pa.Table:
+    return pa.concat_tables(pq.ParquetFile(file).read(columns, use_threads=False) for file in files)
+
+
+def _rows_for(wanted: pd.DataFrame, digests: FrameDigests, stored: pa.Table) -> np.ndarray:
+    """The stored row for each wanted file, or NaN."""
+    index = stored.select(LOOKED_UP).to_pandas().reset_index(names="row")
+    # A crash may have been the machine's fault, so touching the file, or copying it, earns it another try.
+    crashed = index["crashed"].notna()
+    rows = pd.concat([index[~crashed], index[crashed].merge(wanted[STAT])]).drop_duplicates(SAME_FRAME)
+    found = wanted[["reading"]].assign(digest=digests.against(index)).merge(rows, how="left", on=SAME_FRAME)
+    return found["row"].to_numpy(float)

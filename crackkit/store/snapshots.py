@@ -31,17 +31,17 @@ class Recipe:
 class Entry:
     """A survey's place in a snapshot."""
 
-    run_id: str
     assembly_id: str
     method: str  # the model and code that measured the frames
-    scoring: str  # the settings, network and observations that scored them
     source: str
     options: dict[str, Any]  # the scale or rig that the caller gave
-    content: str
+    content: str  # stands for the frames and all that describes them
     probes: list[str]  # digests of a few frames, by which a copy is recognised
     deliveries: dict[str, str]  # each folder known to hold this survey, with its fingerprint then
     linked: list[str]  # files outside the folder that describe it, such as a shared rig profile
     twins: list[str] = field(default_factory=list)  # those of the other folders that are exact copies
+    run_id: str = ""
+    scoring: str = ""  # the settings, network and observations that scored it
     routes: list[str] = field(default_factory=list)
 
 

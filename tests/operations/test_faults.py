@@ -15,6 +15,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from crackkit import CrackkitError
+from crackkit.pipeline import FrameResult
+from crackkit.pipeline_pool import Pool
 from crackkit.pipeline_runner import Runner
 from crackkit.store.publishing import rollback
 from crackkit.store.snapshots import pin
@@ -50,11 +52,23 @@ def test_passing_faults_leave_no_trace(jobs, deliver, faults, store, results, cl
     assert not any(map(is_running, logged(faults, "load")))
 
 
-def test_a_frame_that_always_kills_its_worker_is_rejected_alone(jobs, deliver, faults, table):
+def test_a_frame_that_always_kills_its_worker_is_rejected_alone_until_touched(jobs, deliver, faults, inbox, table):
     (faults / "1.jpg").write_text("die bug die")
     jobs.ingest(deliver("A1"), runner=Runner(workers=1))
     assert table("images")["status"].tolist() == ["ok", "rejected", "ok", "ok"]
     assert table("images")["reason"][1] == "could not be processed: its worker died with status -9"
+    (inbox / "A1" / "1.jpg").touch()
+    jobs.nightly()
+    assert table("images")["status"].tolist() == ["ok"] * 4 and len(jobs.measured) == 1
+
+
+def test_a_fault_in_every_frame_fails_the_survey_and_rejects_none(jobs, deliver, monkeypatch):
+    crash = {"status": "rejected", "reason": "could not be processed: odd", "crashed": True}
+    with monkeypatch.context() as patch, pytest.raises(CrackkitError, match="most frames could not be processed"):
+        patch.setattr(Pool, "start", lambda pool, workers: None)
+        patch.setattr(Pool, "_ask", lambda pool, request, path: FrameResult(dict(crash)))
+        jobs.ingest(deliver("A1"), runner=Runner())
+    assert jobs.ingest(deliver("A1", [])).surveys[0].run["frames_rejected"] == 0
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import time
@@ -38,6 +39,8 @@ def test_a_new_model_is_one_snapshot_which_rollback_undoes(jobs, deliver, store,
 
 
 def test_scoring_again_needs_no_images(jobs, inbox, store, table, tmp_path):
+    (inbox / "A1" / "frames.csv").write_text("image,chainage_m\n" + "".join(f"{n}.jpg,{n}\n" for n in range(4)))
+    jobs.nightly()
     shutil.rmtree(inbox)
     assert set(table("distresses")["severity"]) == {"M"}
     (tmp_path / "scoring.toml").write_text("width_limits_mm = [30, 75]")
@@ -46,6 +49,21 @@ def test_scoring_again_needs_no_images(jobs, inbox, store, table, tmp_path):
     assert jobs.reprocess(sections=tmp_path / "sections.csv").ok
     assert set(table("distresses")["severity"]) == {"L"} and "S1" in set(table("sections")["section_id"])
     assert not jobs.measured and not any(survey.stale for survey in status(store).surveys)
+
+
+def test_new_sections_keep_the_centre_lines(jobs, store, tmp_path):
+    line = {"type": "LineString", "coordinates": [[14, 50], [14, 50.01]]}
+    roads = {
+        "type": "FeatureCollection",
+        "features": [{"type": "Feature", "properties": {"route": "A1"}, "geometry": line}],
+    }
+    (tmp_path / "roads.geojson").write_text(json.dumps(roads))
+    (tmp_path / "sections.csv").write_text("section_id,route,from_m,to_m\nS1,A1,0,100\n")
+    jobs.reprocess(network=tmp_path / "roads.geojson")
+    jobs.reprocess(sections=tmp_path / "sections.csv")
+    network = recipes.load_scoring(store, pin(store).recipe).network
+    assert (network.lines["route"].tolist(), network.sections["section_id"].tolist()) == (["A1"], ["S1"])
+    assert not jobs.reprocess(sections=tmp_path / "sections.csv").published
 
 
 def test_a_trial_publishes_nothing_and_its_work_is_kept(jobs, store, models, lengths):
