@@ -61,9 +61,7 @@ def main(frames: Path, count: int, mm_per_px: float, model: str, folder: Path) -
         lengths[device] = by_frame.first()
         print(f"{device}: {rate:.0f} Mpx/s, {rate / VEHICLE_MPX_S:.1f} x the vehicle; ms a frame {stages}")
         print(f"  frames whose length differed between repeats: {(by_frame.nunique() > 1).sum()}")
-    print(
-        f"Length on CUDA over length on the CPU: {lengths['cuda'][lengths['cpu'].index].sum() / lengths['cpu'].sum():.4f}"
-    )
+    print(f"Length, CUDA over CPU: {lengths['cuda'][lengths['cpu'].index].sum() / lengths['cpu'].sum():.4f}")
 
 
 if __name__ == "__main__":

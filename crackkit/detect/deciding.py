@@ -23,9 +23,9 @@ def decide(crack: np.ndarray, sealed: np.ndarray, decision: Decision) -> np.ndar
         above = cv2.threshold(smooth, decision.threshold * 255, 1, cv2.THRESH_BINARY)[1]
         if (found := cv2.findNonZero(above)) is None:
             continue
-        x, y = found.reshape(-1, 2).T
+        x, y = found.reshape(-1, 2).T.astype(np.intp)
         count, parts = cv2.connectedComponents(above)
-        part, certain = parts[y, x], np.zeros(count, bool)
+        part, certain = parts[y, x].astype(np.intp), np.zeros(count, bool)
         certain[part[crack[box.slices][y, x] >= decision.core * 255]] = True
         cell = (y // CELL_PX + top, x // CELL_PX + left)
         kept = certain[part] & (islands[cell] == island)

@@ -51,7 +51,9 @@ def read_model(path: Path) -> Model:
             if header["format"] > FORMAT_VERSION:
                 raise CrackkitError(f"{path} was written by a newer crackkit. Upgrade crackkit to use it.")
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-        shape = {key: tuple(v) if isinstance(v, list) else v for key, v in header["architecture"].items()}
+        shape: dict[str, Any] = {
+            key: tuple(v) if isinstance(v, list) else v for key, v in header["architecture"].items()
+        }
         graphs = {name.removeprefix(_GRAPH): tensors.pop(name).tobytes() for name in list(tensors) if _GRAPH in name}
         return Model(Architecture(**shape), Decision(**header["decision"]), tensors, graphs, header["training"])
     except (SafetensorError, KeyError, TypeError, ValueError) as error:

@@ -77,7 +77,8 @@ class CrackNetwork(nn.Module):
             cells = picture[:, :1, ::CELL_PX, ::CELL_PX].to(precision) * 0
             return (picture / 127.5 - 1).to(precision), cells, torch.cat([cells + 20, cells - 20], 1)
         lit = even_lighting(picture).to(precision)
-        return lit, *self.context(lit)
+        features, verdicts = self.context(lit)
+        return lit, features, verdicts
 
     def draw(self, lit: Tensor, features: Tensor) -> Tensor:
         """Crack logits for any window of what `look` gave."""

@@ -69,9 +69,9 @@ def fitted_tiles(wanted: np.ndarray, halo: int, height: int = 36, width: int = 1
     """Tiles that hold every wanted cell and little else. Those whose halos would meet are one tile."""
     for top, bottom in _cuts(0, len(wanted), height):
         band = wanted[top:bottom]
-        for run in _runs(band.any(axis=0), 2 * halo):
+        for run in _runs(band.max(axis=0), 2 * halo):
             for left, right in _cuts(*run, width):
-                for first, last in _runs(band[:, left:right].any(axis=1), 2 * halo):
+                for first, last in _runs(band[:, left:right].max(axis=1), 2 * halo):
                     core = Box(top + first, top + last, left, right)
                     yield Tile(core, core.grown(halo, wanted.shape))
 

@@ -63,7 +63,7 @@ class TorchRuntime:
 
     def look(self, grey: np.ndarray) -> tuple[Any, Any, np.ndarray]:
         with _inference():
-            picture = torch.from_numpy(np.require(grey, requirements="CW")).to(self._device)
+            picture = torch.from_numpy(np.require(grey, requirements=["C", "W"])).to(self._device)
             lit, features, verdicts = self._look(picture[None, None])
             return lit, features, verdicts[0].contiguous().cpu().numpy()
 

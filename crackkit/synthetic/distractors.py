@@ -60,9 +60,9 @@ def tining(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
     grooves = np.cumsum(gaps).astype(int)
     grooves = grooves[grooves < len(profile)]
     profile[grooves] = rng.uniform(0.4, 1, len(grooves))
-    profile = cv2.GaussianBlur(profile, (0, 0), max(rng.uniform(1, 2), 0.5 * max(scale))).ravel()
-    depth = np.clip(1 + 0.4 * mottle(rng, grey.shape, 40), 0, 1.6) * rng.uniform(0.08, 0.4) / profile.max()
-    grey *= 1 - profile[across.astype(int)] * depth
+    soft = cv2.GaussianBlur(profile, (0, 0), max(rng.uniform(1, 2), 0.5 * max(scale))).ravel()
+    depth = np.clip(1 + 0.4 * mottle(rng, grey.shape, 40), 0, 1.6) * rng.uniform(0.08, 0.4) / soft.max()
+    grey *= 1 - soft[across.astype(int)] * depth
 
 
 def marking(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:

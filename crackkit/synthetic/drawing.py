@@ -68,9 +68,10 @@ def draw_cracks(
         kept[won] = 1 - np.broadcast_to(crack.darkness, len(crack.points_m))[nearest[wins]]
         mask[where[0][labelled], where[1][labelled]] = labels.SEALED if crack.sealed else labels.OPEN
 
-    where = np.nonzero(opening > 0)
-    if len(where[0]):
-        grain = mottle(rng, (256, 256), 8 / scale.across_mm)[where[0] % 256, where[1] % 256]
+    rows, columns = np.nonzero(opening > 0)
+    where = rows, columns
+    if len(rows):
+        grain = mottle(rng, (256, 256), 8 / scale.across_mm)[rows % 256, columns % 256]
         roughness = np.where(mask[where] == labels.SEALED, min(debris, 0.04), debris)
         level = cv2.blur(grey, (21, 21))[where]
         floor = (level + texture * (grey[where] - level)) * kept[where] * np.exp(roughness * grain)

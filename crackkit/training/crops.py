@@ -45,7 +45,7 @@ def cut(
     pool: Pool, rng: np.random.Generator, size: int, roughness: float = 1.0, *, anywhere: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """A square of picture and mask at a random place, angle, zoom and stretch, mirrored where it leaves the picture."""
-    index = rng.integers(len(pool.examples))
+    index = int(rng.integers(len(pool.examples)))
     example, chance = pool.examples[index], 1 if anywhere else rng.random()
     spots = (pool.cracks if chance < NEAR_CRACK_SHARE else pool.clutter)[index]
     zoom = log_uniform(rng, *pool.source.zoom) if rng.random() < 0.75 else 1.0
@@ -127,5 +127,5 @@ def with_drawable_lines(example: Example, thinnest_px: int = 2) -> Example:
     thick = cv2.dilate(
         cv2.morphologyEx(cracked, cv2.MORPH_OPEN, np.ones((thinnest_px,) * 2, np.uint8)), np.ones((3, 3), np.uint8)
     )
-    widened = cv2.dilate(cracked & (1 - thick), cross).view(bool) & (example.mask <= UNKNOWN)
+    widened = cv2.dilate(cv2.subtract(cracked, thick), cross).view(bool) & (example.mask <= UNKNOWN)
     return Example(example.name, example.grey, np.where(widened, labels.OPEN, example.mask).astype(np.uint8))

@@ -85,7 +85,10 @@ def fit(
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     network.train(not recipe.fine_tuning)  # a few pictures must not overwrite batch norm's statistics
     kernels, others = ([p for p in network.parameters() if (p.ndim > 1) == wanted] for wanted in (True, False))
-    groups = [{"params": kernels, "weight_decay": 0 if recipe.patches else 0.05}, {"params": others, "weight_decay": 0}]
+    groups: list[dict[str, Any]] = [
+        {"params": kernels, "weight_decay": 0 if recipe.patches else 0.05},
+        {"params": others, "weight_decay": 0},
+    ]
     optimiser = torch.optim.AdamW(groups, fused=True)
     done = 0
     if checkpoint.exists():

@@ -60,7 +60,7 @@ def _net(rng: np.random.Generator, extent_m: np.ndarray, pixel_mm: float) -> tup
     box = np.concatenate([rng.uniform(-0.4, 0.25, 2) * extent_m, rng.uniform(0.75, 1.4, 2) * extent_m])
     wander = rng.choice([0, 1, rng.uniform(0.3, 3)], p=[0.3, 0.25, 0.45])
     disorder = rng.choice([0, 0.15, 0.35, 0.48])
-    net = crack_net(rng, box, cell_px * pixel_mm / 1000, width_mm, disorder=disorder, wander=wander)
+    net = crack_net(rng, box.tolist(), cell_px * pixel_mm / 1000, width_mm, disorder=disorder, wander=wander)
     kept = rng.choice([1, 0.75])
     return [crack for crack in net if rng.random() < kept], width_mm
 
@@ -103,7 +103,7 @@ def scene(backgrounds: Sequence[Pool], rng: np.random.Generator) -> Example:
     for _ in range(rng.choice([0, 0, 1, 1, 2, 3])):
         # Paint would hide a real crack and leave its label.
         choices = [draw for draw in distractors.SURFACE if draw not in distractors.COATINGS or not mask.any()]
-        choices[rng.choice([0, rng.integers(len(choices))], p=[0.15, 0.85])](grey, scale, rng)
+        choices[rng.choice([0, int(rng.integers(len(choices)))], p=[0.15, 0.85])](grey, scale, rng)
     cracks = _cracks(rng, scale, texture)
     debris, kept = ((0, 0), (0, 1), (0.03, 0), (0.15, 0), (0.3, 0))[rng.integers(5)]
     kept *= not any(crack.sealed for crack in cracks)
