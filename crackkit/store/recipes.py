@@ -146,7 +146,8 @@ def _tables(choices: Choices, completing: Snapshot | None) -> dict[str, bytes]:
         if completing and (stored := load_scoring(completing.store, completing.recipe).network):
             kept = {part: getattr(stored, part) for part in ("lines", "sections") if getattr(network, part).empty}
             network = replace(network, **kept)
-        pq.write_table(network.to_table(), buffer)
+        # There and back, so that a network has the same bytes, and so the same name, however it was put together.
+        pq.write_table(network.from_table(network.to_table()).to_table(), buffer)
         tables["network"] = buffer.getvalue()
     if observations := choices.get("observations"):
         from crackkit.condition.observations import read_observations
