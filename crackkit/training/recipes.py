@@ -52,9 +52,9 @@ _EVERY_SET = {
 _MIT_SETS = {"cracksc": Source(0.40, (0.5, 1.6)), "dnit": Source(0.06, (0.9, 1.8))}
 
 RECIPES = {
-    "survey": Recipe(SURVEY_NETWORK, 30_000, 32, 384, 3e-3, _EVERY_SET, scenes=8000, scene_share=0.33),
-    "open": Recipe(SURVEY_NETWORK, 9_000, 32, 384, 3e-3, _MIT_SETS, scenes=5000, scene_share=0.54),
-    "cfd": Recipe(CLOSE_UP_NETWORK, 5_000, 32, 256, 3e-3, {"cfd": Source(1, (0.75, 1.35))}, roughness=0.5, views=8),
+    "survey": Recipe(SURVEY_NETWORK, 26_000, 32, 384, 3e-3, _EVERY_SET, scenes=8000, scene_share=0.33),
+    "open": Recipe(SURVEY_NETWORK, 8_000, 32, 384, 3e-3, _MIT_SETS, scenes=5000, scene_share=0.54),
+    "cfd": Recipe(CLOSE_UP_NETWORK, 4_000, 32, 256, 3e-3, {"cfd": Source(1, (0.75, 1.35))}, roughness=0.5, views=8),
     # Fan et al. 2022, sections 3.1 and 4.1. They name no ratio; 1:3 is that of the work they cite for it.
     "paper": Recipe(Architecture(branches=2, channels=1, patchwise=True), 5_000, 256, 27, 1e-3),
 }
