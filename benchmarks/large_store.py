@@ -34,7 +34,7 @@ def make_store(store: Path, lane_km: float, cracks: int, surveys: int) -> None:
             survey_id = f"A{number + 1}-{year}"
             frames = _survey(number, year, round(lane_km * 1000 / UNIT_M / routes), cracks // routes // len(YEARS))
             write_run(store, survey_id, {name: _typed(name, frames.get(name), survey_id) for name in SCHEMAS})
-            entries[survey_id] = Entry(survey_id, "", "", "", "", {}, "", [], {}, [])
+            entries[survey_id] = Entry("", "", "", {}, "", [], {}, [], run_id=survey_id)
     recipe = Recipe("survey", "", ScoringSettings().model_dump(mode="json"))
     publish(store, publish(store, None, recipe, entries, "ingest"), recipe, {}, "reprocess")
 
@@ -98,7 +98,6 @@ def _survey(number: int, year: int, unit_count: int, crack_count: int) -> dict[s
     images.loc[rng.random(len(images)) < 0.003, ["status", "reason"]] = "rejected", "too dark"
     return {
         "units": units,
-        "sections": units.drop_duplicates("section_id"),
         "distresses": sheet.deducts.rename(columns={"unit": "unit_id"}),
         "cdv_steps": sheet.steps.rename(columns={"unit": "unit_id"}).assign(score="crack_pci"),
         "cracks": cracks,

@@ -43,13 +43,13 @@ def main(store: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "STORE").symlink_to(store.resolve())
         reader.sql("SELECT unit_id, crack_pci AS pci FROM latest_units LIMIT 500").to_csv(Path(folder, "raters.csv"))
-        print("wall s  CPU s  x start-up")
+        print("wall s  CPU s  x start-up's CPU")
         start_up = None
         for command in documented_commands():
             wall, processor = min(timed(command, folder) for _ in range(REPEATS))
-            start_up = start_up or wall
+            start_up = start_up or processor
             words = " ".join(" ".join(command).replace("--store STORE", "").split())
-            print(f"{wall:6.2f} {processor:6.2f} {wall / start_up:11.1f}  {words[:90]}", flush=True)
+            print(f"{wall:6.2f} {processor:6.2f} {processor / start_up:17.1f}  {words[:90]}", flush=True)
 
 
 if __name__ == "__main__":

@@ -18,14 +18,14 @@ LANE = ["route", "direction", "lane"]
 SHOWN_UNITS = 10
 
 _UNITS = """
-WITH chosen AS (
-    SELECT survey_id, section_id, route, direction, lane, from_m, to_m, survey_date, coverage, crack_pci, crack_length_m
-    FROM units WHERE {}
-)
-SELECT n.*, model_sha256 FROM newest(chosen, min_coverage()) n JOIN runs USING (survey_id) WHERE crack_pci IS NOT NULL
+WITH every AS MATERIALIZED (
+    SELECT survey_id, unit_id, section_id, route, direction, lane, from_m, to_m, survey_date, coverage, crack_pci,
+        crack_length_m
+    FROM units
+), latest AS (FROM newest(every, min_coverage()))
 """
-_NOT_THE_LATEST_DAY = """NOT EXISTS (
-    FROM latest_units l WHERE l.unit_id = units.unit_id AND NOT coalesce(units.survey_date < l.survey_date, false)
+_BEFORE_THE_LATEST_DAY = """NOT EXISTS (
+    FROM latest WHERE latest.unit_id = every.unit_id AND NOT coalesce(every.survey_date < latest.survey_date, false)
 )"""
 
 
@@ -88,21 +88,22 @@ def compare(
     if snapshots:
         old = open_store(store, snapshots[0])
         title = f"Snapshot {old.snapshot.name} to {new.snapshot.name} ({_recipe_changes(old, new)})"
-        before, after = _units(old), _units(new)
+        (before,) = _sides(old, ["true"])
+        # The bridge is the earlier pictures as the later snapshot scores them: only the road can differ from there.
+        after, bridge = _sides(new, ["true", "survey_id IN (SELECT unnest(?))"], before.survey_id.unique().tolist())
     elif dates:
         first, last = sorted(map(_day, dates))
         title = f"The road as last seen by {first}, and by {last}"
-        before = _units(new, "survey_date <= ?", first)
-        after = _units(new, "survey_date > ? AND survey_date <= ?", first, last)
+        before, after = _sides(new, ["survey_date <= $1", "survey_date > $1 AND survey_date <= $2"], first, last)
     elif surveys:
         for survey_id in surveys:
             if survey_id not in new.snapshot.surveys:
                 raise CrackkitError(f"{store} has no survey {survey_id!r}. crackkit status lists them.")
         title = f"Survey {surveys[0]} to {surveys[1]}"
-        before, after = (_units(new, "survey_id = ?", survey_id) for survey_id in surveys)
+        before, after = _sides(new, ["survey_id = $1", "survey_id = $2"], *surveys)
     else:
         title = "The latest surveys against those before"
-        before, after = _units(new, _NOT_THE_LATEST_DAY), _units(new)
+        before, after = _sides(new, [_BEFORE_THE_LATEST_DAY, "true"])
 
     units = _on_common_ground(after, before, "before")
     units = units[units.before_crack_pci.notna()]
@@ -111,18 +112,18 @@ def compare(
             f"{title}: no unit has a score on both sides. They must share route, direction, lane and unit ends; "
             "surveys without a date can be compared only by name."
         )
-    if snapshots:
-        # The earlier pictures as the later snapshot scores them: the step from which only the road can differ.
-        bridge = _units(new, "survey_id IN (SELECT unnest(?))", before.survey_id.unique().tolist())
-        units = _on_common_ground(units, bridge, "bridge")
-    else:
-        units = _on_common_ground(units, before, "bridge")
+    units = _on_common_ground(units, bridge if snapshots else before, "bridge")
     unmatched_km = round(after.lane_km.sum() - units.lane_km.sum(), 3)
     return Comparison(title, _changes(units, noise), unmatched_km, noise)
 
 
-def _units(store: Store, condition: str = "true", *parameters: object) -> pd.DataFrame:
-    return store.sql(_UNITS.format(condition), parameters)
+def _sides(store: Store, conditions: list[str], *parameters: object) -> list[pd.DataFrame]:
+    """For each SQL condition, the latest scored units among those that meet it. The table is read once."""
+    chosen = "".join(f", side{side} AS (FROM every WHERE {condition})" for side, condition in enumerate(conditions))
+    sides = [f"SELECT *, {side} AS side FROM newest(side{side}, min_coverage())" for side in range(len(conditions))]
+    units = store.sql(f"{_UNITS}{chosen} {' UNION ALL '.join(sides)}", parameters).dropna(subset="crack_pci")
+    units["method"] = units.survey_id.map({name: entry.method for name, entry in store.snapshot.surveys.items()})
+    return [units[units.side == side] for side in range(len(conditions))]
 
 
 def _on_common_ground(units: pd.DataFrame, others: pd.DataFrame, side: str) -> pd.DataFrame:
@@ -143,7 +144,7 @@ def _on_common_ground(units: pd.DataFrame, others: pd.DataFrame, side: str) -> p
 
 def _changes(units: pd.DataFrame, noise: float) -> pd.DataFrame:
     # A survey whose images are gone stays on its old model, and then nothing shows what the new one would have said.
-    separable = (units.bridge_survey_id == units.before_survey_id) & (units.bridge_model_sha256 == units.model_sha256)
+    separable = (units.bridge_survey_id == units.before_survey_id) & (units.bridge_method == units.method)
     road = (units.crack_pci - units.bridge_crack_pci).where(separable).round(1)
     processing = (units.bridge_crack_pci - units.before_crack_pci).where(separable).round(1)
     verdicts = {

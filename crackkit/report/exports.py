@@ -53,7 +53,9 @@ def export(
             rows.to_csv(draft, sep="|", index=False)
     else:
         names = [tables] if isinstance(tables, str) else tables or DEFAULT_TABLES.get(suffix, ["sections"])
-        reader.keep("latest_units", chosen)
+        if len(names) > 1:
+            reader.keep("units", conditions.get("route", "true"))
+            reader.keep("latest_units")
         write_tables({name: _table(reader, name, conditions, suffix == ".gpkg") for name in names}, out)
     return out
 

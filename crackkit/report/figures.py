@@ -25,12 +25,12 @@ _REPORTED = "survey_id IN (SELECT survey_id FROM latest_units UNION SELECT surve
 
 
 def figures(store: Store, chosen: str, units: pd.DataFrame) -> dict[str, Any]:
-    """What the template shows of the road that the SQL condition has `chosen`, whose numbered `units` are given."""
+    """What the template shows, from a store that has kept the `chosen` routes alone, and its numbered `units`."""
 
     def rows(query: str, parameters: Any = None) -> list[dict[str, Any]]:
         return store.sql(query, parameters).to_dict("records")
 
-    store.keep("drive_again", chosen)
+    store.keep("drive_again")
     by_rating = store.sql("SELECT rating, sum(lane_km) AS km FROM latest_units GROUP BY ALL").set_index("rating").km
     sections = store.sql(f"""
         FROM latest_sections WHERE crack_pci IS NOT NULL ORDER BY crack_pci, section_id, direction, lane
@@ -62,7 +62,7 @@ def figures(store: Store, chosen: str, units: pd.DataFrame) -> dict[str, Any]:
             f"SELECT sum(frames) AS total, count(DISTINCT model_sha256) AS models FROM runs WHERE {_REPORTED}"
         )[0],
         "rejects": rows(f"""
-            SELECT reason, count(*) AS frames FROM images WHERE status = 'rejected' AND {_REPORTED}
-            GROUP BY ALL ORDER BY 2 DESC, 1
+            SELECT split_part(reason, ':', 1) AS reason, count(*) AS frames FROM images
+            WHERE status = 'rejected' AND {_REPORTED} GROUP BY ALL ORDER BY 2 DESC, 1
         """),
     }

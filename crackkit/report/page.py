@@ -69,7 +69,9 @@ def write_report(
         raise CrackkitError(f"{out}: the report is a web page. Name an .html file, or use crackkit export for tables.")
     reader = open_store(store, snapshot)
     chosen = among(reader, "route", routes)
-    reader.keep("latest_units", chosen)
+    reader.keep("units", chosen)
+    reader.keep("latest_units")
+    reader.keep("distresses", "survey_id IN (SELECT survey_id FROM latest_units)")
     listed = reader.sql(f"""
         SELECT n, survey_id, unit_id, section_id, route, direction, lane, from_m, to_m, crack_pci, rating, geometry
         FROM {_NUMBERED} ORDER BY n

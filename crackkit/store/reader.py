@@ -116,12 +116,14 @@ def _stored(snapshot: Snapshot) -> dict[str, str]:
         return f"read_parquet({literal(Path(glob.escape(str(folder)), pattern))}, hive_partitioning = false)"
 
     recipe = snapshot.recipe
-    road = parquet(snapshot.store / "inputs", recipe.network_file) if recipe.network_file else "units LIMIT 0"
+    no_road = "(SELECT '' AS route, 0.0 AS from_m, 0.0 AS to_m, '' AS section_id, '' AS name LIMIT 0)"
+    road = parquet(snapshot.store / "inputs", recipe.network_file) if recipe.network_file else no_road
+    road_columns = "route, from_m, to_m, section_id::VARCHAR AS section_id, name::VARCHAR AS name"
     return {
         **{
             name: f"CREATE VIEW {name} AS FROM {parquet(snapshot.table(name), '*.parquet')}" for name in snapshot.tables
         },
-        "agency_road": f"CREATE VIEW agency_road AS SELECT route, from_m, to_m FROM {road}",
+        "agency_road": f"CREATE VIEW agency_road AS SELECT {road_columns} FROM {road}",
         "min_coverage": f"CREATE MACRO min_coverage() AS {recipe.scoring['min_coverage']:f}",
     }
 

@@ -65,7 +65,7 @@ WITH u AS MATERIALIZED (
         FROM distresses JOIN u USING (survey_id, unit_id) WHERE deduct > 0 GROUP BY ALL
     ) GROUP BY ALL
 ), names AS (
-    SELECT section_id, min(name) AS name FROM sections GROUP BY ALL
+    SELECT section_id, min(name) AS name FROM agency_road GROUP BY ALL
 )
 SELECT section_id, name, route, direction, lane, from_m, to_m, crack_pci, rating_of(crack_pci) AS rating,
     main_distress, totals.* EXCLUDE (section_id, route, direction, lane, from_m, to_m, crack_pci)

@@ -46,7 +46,7 @@ class HandMadeStore:
         }
         write_run(self.path, run_id, typed)
         recipe = Recipe(model, model, ScoringSettings().model_dump(mode="json"))
-        entry = Entry(run_id, "", "", "", "", {}, "", [], {}, [])
+        entry = Entry("", model, "", {}, "", [], {}, [], run_id=run_id)
         publish(self.path, current(self.path), recipe, {survey_id: entry}, "ingest")
 
 

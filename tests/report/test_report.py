@@ -96,7 +96,7 @@ def test_a_unit_shows_its_arithmetic_and_its_pictures(surveyed, opened):
 
 def test_names_stay_text(store, opened):
     name = '</script><img src=x onerror=alert(1)> & "King\'s"'
-    store.add(name, 2026, [50], route=name, section_id=name, name=name)
+    store.add(name, 2026, [50], route=name, section_id=name)
     page = opened(store.path)
     page.click("#worst a")
     for place in ("#worst", "#strips", "dialog h2"):

@@ -29,9 +29,14 @@ function drawStrip(canvas, lane) {
   }
   worst.forEach((n, x) => {
     if (worst[x + 1] !== n && worst[x - 6] === n) return; // a gap between wide bars
-    const top = Math.min(yOf(units.pci[n] < 0 ? 100 : units.pci[n]), yOf(0) - 2);
-    context.fillStyle = colour(units.pci[n] < 0 ? "rule" : classOf(n));
-    context.fillRect(x, top, 1, yOf(0) - top);
+    context.fillStyle = colour(classOf(n));
+    if (units.pci[n] < 0) {
+      // Hatched, so that it is not read as a bar of 100.
+      for (let y = PLOT.top + (x % 6); y < yOf(0); y += 6) context.fillRect(x, y, 1, 2);
+    } else {
+      const top = Math.min(yOf(units.pci[n]), yOf(0) - 2);
+      context.fillRect(x, top, 1, yOf(0) - top);
+    }
   });
   makeUnitsClickable(canvas, (x) => worst[Math.floor(x)]);
 }
