@@ -65,7 +65,7 @@ def centre_lines(solid: np.ndarray, scale: Scale) -> CentreLines:
 
     inner = (lines.along > cut[lines.owner, 0]) & (lines.along < (lines.lengths - cut[:, 1])[lines.owner])
     counts = np.bincount(lines.owner[inner], minlength=len(nodes))
-    slots = (np.cumsum(counts)[:, None] - counts[:, None] * [1, 1, 0, 0]).ravel()
+    slots = np.repeat(np.column_stack([np.cumsum(counts) - counts, np.cumsum(counts)]), 2)
     points = np.insert(lines.points[inner], slots, np.column_stack([ends[:, 0], anchors, ends[:, 1]]).ravel())
     return CentreLines(
         Polylines(counts + 4, points),

@@ -119,8 +119,7 @@ def _bands_with_cells(walls: np.ndarray) -> Iterator[slice]:
 
 def _cells(walls: np.ndarray) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """For each kind that occurs: its cells' pixels, and the share of a cell that each pixel is."""
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats(1 - walls, connectivity=4)
-    cell = np.asarray(labels, np.int32)
+    _, cell, boxes, _ = cv2.connectedComponentsWithStats(1 - walls, connectivity=4)
     wall_m = (2 * _WALL + 1) * GRID_M
     closed = boxes[:, 2:4].max(axis=1) * GRID_M < 1.2 * BLOCK_CELL_M
     closed[[0, cell[0, 0]]] = False
@@ -142,8 +141,8 @@ def _with_fringe(core: np.ndarray, short_cracks: np.ndarray, cell_m: float) -> n
     drawn = core.copy()
     drawn[*short_cracks] = 1
     drawn &= _distance_to(core) <= _FRINGE_CELLS * cell_m / GRID_M
-    count, piece = cv2.connectedComponents(_grown(drawn, _WALL))
-    drawn &= (np.bincount(piece[core > 0], minlength=count) > 0)[piece]
+    piece = cv2.connectedComponents(_grown(drawn, _WALL))[1]
+    drawn &= np.isin(piece, np.flatnonzero(np.bincount(piece[core > 0])))
     bay_m = min(_BAY_CELLS * cell_m, BLOCK_CELL_M)
     return cv2.morphologyEx(_closed(drawn, bay_m / GRID_M), cv2.MORPH_OPEN, _disc(1))
 
