@@ -98,6 +98,7 @@ def long_survey(root: Path, frames: int = 100_000) -> None:
         sep="\n  ",
     )
     print(f"  in all {time.monotonic() - started:.1f} s, {time.process_time() - cpu:.1f} CPU s, {peak:.0f} MB")
+    print(f"  the store: {subprocess.check_output(['du', '-sm', root / 'store']).split()[0].decode()} MB")
     command("ingest again, unchanged", "ingest", folder, "--store", root / "store")
     started = time.process_time()
     pipeline_reprocess.reprocess(root / "store", scoring=ScoringSettings(unit_length_m=50))

@@ -85,6 +85,7 @@ class Stages:
 
     def score(self, survey_id: str, entry: Entry) -> None:
         started = time.perf_counter()
+        pa.default_memory_pool().release_unused()
         assembly = runs.read_assembly(self.store, entry.assembly_id, pipeline.Assembly)
         tables = pipeline.score(survey_id, assembly, self._scoring)
         seen = len(assembly.placement.seen) > 0
@@ -120,6 +121,7 @@ class Stages:
             return replace(before, deliveries=deliveries, twins=sorted(twins))
         assembly_id = file_name(survey_id, content, method)
         if not reuse(self.store, runs.assembly_folder(self.store, assembly_id)):
+            pa.default_memory_pool().release_unused()  # Arrow holds on to what it frees, which numpy cannot use
             self.runner.stage(self.assemble, assembly_id, plan, frames, facts)
         return Entry(
             assembly_id=assembly_id,

@@ -86,6 +86,7 @@ def serve(
     except ValueError as error:
         raise CrackkitError(f"{error}. Give minute, hour, day, month and weekday, such as '0 2 * * *'.") from error
     jobs: list[prefect.Flow[..., None]] = [nightly, reprocess]
+    arguments: list[dict[str, Any]] = [options, shared]
     deployments: list[Any] = [
         job.to_deployment(
             name=file_name(Path(options["store"]).name, options["store"]),  # one server may serve many stores
@@ -94,7 +95,7 @@ def serve(
             concurrency_limit=1,
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
-        for job, schedule, parameters in zip(jobs, schedules, (options, shared), strict=True)
+        for job, schedule, parameters in zip(jobs, schedules, arguments, strict=True)
     ]
     with connected(port):
         prefect.serve(*deployments)

@@ -57,10 +57,13 @@ def _own_server(port: int | None) -> str:
     except OSError as error:
         cure = "Give another --port, or set PREFECT_API_URL to use a server that is running there."
         raise CrackkitError(f"Cannot listen on port {port}: {error.strerror}. {cure}") from error
-    url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+    origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    url = f"{origin}/api"
     environment = {
         "PREFECT_SERVER_UI_API_URL": url,
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(port is not None),
+        # By default any web page that the user has open may call it.
+        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"{origin},{origin.replace('127.0.0.1', 'localhost')}",
         "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
         # A lease kept in memory would be forgotten in a crash, and its deployment's one slot held for ever.
         "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",

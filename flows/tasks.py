@@ -30,8 +30,7 @@ def stage(work: Callable[[], Any]) -> Any:
 measure_chunk = stage.with_options(name="measure_chunk")
 
 
-@flow(persist_result=False, validate_parameters=False)
-def job(**shown: Any) -> None:
+def _job(**shown: Any) -> None:
     _JOB.get()()
 
 
@@ -48,7 +47,7 @@ def run_as_flow(name: str, parameters: dict[str, Any], work: Callable[[], Summar
     _JOB.set(work_and_conclude)
     try:
         with suppress(SurveysFailed):
-            job.with_options(name=f"crackkit-{name}")(**parameters)
+            flow(_job, name=f"crackkit-{name}", persist_result=False, validate_parameters=False)(**parameters)
     except httpx.HTTPError as error:
         if not summaries:
             raise CrackkitError(f"The Prefect server failed ({error}). Check it, and run again.") from error

@@ -40,5 +40,5 @@ def cause_of(error: Exception, store: Path) -> str:
     """One line. An error that we did not foresee keeps its type, so that it can be reported."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return f"{store}: the disk is full. Free some space and run again; finished work is kept."
-    text = str(error) if isinstance(error, CrackkitError | OSError) else f"{type(error).__name__}: {error}"
+    text = str(error) if isinstance(error, CrackkitError | OSError) else f"{type(error).__name__}: {error!s:.300}"
     return " ".join(text.split())

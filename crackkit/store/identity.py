@@ -81,5 +81,6 @@ def shared_frames(store: Path, entry: Entry, digests: FrameDigests, same_name: b
     if not usable:  # nothing to lose, and this is most likely the delivery that puts it right
         return int(str(digests.folder) in entry.deliveries or here.isin(stored["digest"]).all())
     shared = len(usable.intersection(here))
-    # A few frames copied out under another name must not replace the survey that they came from.
-    return shared if 2 * shared > (min(len(usable), len(here)) if same_name else len(usable)) else 0
+    if same_name:
+        return shared if 2 * shared >= min(len(usable), len(here)) else 0
+    return shared if 2 * shared > len(usable) else 0  # a few frames copied out must not replace their survey
