@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from crackkit.errors import CrackkitError
 from crackkit.store.reader import Store, open_store
@@ -14,18 +15,20 @@ from crackkit.store.reader import Store, open_store
 NOISE_POINTS = 5.0
 # Two units are the same ground if they share this much of the longer.
 COMMON_SHARE = 0.9
+# Without chainage, each drive counts its measures from its own start, so positions must agree too: to about 50 m.
+COMMON_PLACE_DEG = 4.5e-4
 LANE = ["route", "direction", "lane"]
 SHOWN_UNITS = 10
 
 _UNITS = """
 WITH every AS MATERIALIZED (
     SELECT survey_id, unit_id, section_id, route, direction, lane, from_m, to_m, survey_date, coverage, crack_pci,
-        crack_length_m
+        crack_length_m, geometry
     FROM units
-), latest AS (FROM newest(every, min_coverage()))
+), last_seen AS (FROM newest(every, min_coverage()))
 """
 _BEFORE_THE_LATEST_DAY = """NOT EXISTS (
-    FROM latest WHERE latest.unit_id = every.unit_id AND NOT coalesce(every.survey_date < latest.survey_date, false)
+    FROM last_seen l WHERE l.unit_id = every.unit_id AND NOT coalesce(every.survey_date < l.survey_date, false)
 )"""
 
 
@@ -46,7 +49,7 @@ class Comparison:
             return float((units[column] * lane_km).sum() / lane_km[units[column].notna()].sum())
 
         lines = [
-            f"{self.title}: {len(units):,} units, {lane_km.sum():,.2f} lane-km of common ground.",
+            f"{self.title}: {lane_km.sum():,.2f} lane-km of common ground.",
             f"crack_pci went from {mean('before_pci'):.1f} to {mean('after_pci'):.1f}. "
             f"95 % of units moved by {units.change.abs().quantile(0.95):.1f} points or less.",
         ]
@@ -55,20 +58,15 @@ class Comparison:
         counts = ", ".join(f"{verdict} {count:,}" for verdict, count in units.verdict.value_counts().items())
         lines.append(f"Units, counting changes over {self.noise:g} points: {counts}.")
         if self.unmatched_lane_km:
-            lines.append(f"Left out: {self.unmatched_lane_km:,.2f} lane-km with no earlier score on the same ground.")
+            lines.append(
+                f"Left out: {self.unmatched_lane_km:,.2f} lane-km with no earlier score for a unit in the same place."
+            )
         changed = units[units.verdict != "same"]
         if len(changed):
-            columns = [
-                *LANE,
-                "from_m",
-                "to_m",
-                "before_pci",
-                "after_pci",
-                "road_change",
-                "processing_change",
-                "verdict",
-            ]
-            lines += ["", changed.head(SHOWN_UNITS)[columns].round(1).to_string(index=False, na_rep="")]
+            columns = ["unit_id", "before_pci", "after_pci", "road_change", "processing_change", "verdict"]
+            lines += ["", changed.head(SHOWN_UNITS)[columns].to_string(index=False, na_rep="")]
+        if len(changed) > SHOWN_UNITS:
+            lines.append(f"And {len(changed) - SHOWN_UNITS:,} more: --out writes them all.")
         return "\n".join(lines)
 
 
@@ -99,18 +97,20 @@ def compare(
         for survey_id in surveys:
             if survey_id not in new.snapshot.surveys:
                 raise CrackkitError(f"{store} has no survey {survey_id!r}. crackkit status lists them.")
-        title = f"Survey {surveys[0]} to {surveys[1]}"
         before, after = _sides(new, ["survey_id = $1", "survey_id = $2"], *surveys)
+        if before.survey_date.min() > after.survey_date.max():
+            before, after, surveys = after, before, surveys[::-1]
+        title = f"Survey {surveys[0]} to {surveys[1]}"
     else:
         title = "The latest surveys against those before"
         before, after = _sides(new, [_BEFORE_THE_LATEST_DAY, "true"])
 
-    units = _on_common_ground(after, before, "before")
-    units = units[units.before_crack_pci.notna()]
+    units = _on_common_ground(after, before, "before").dropna(subset="before_crack_pci")
+    units = units[~far_apart(units.geometry, units.before_geometry)]
     if units.empty:
         raise CrackkitError(
-            f"{title}: no unit has a score on both sides. They must share route, direction, lane and unit ends; "
-            "surveys without a date can be compared only by name."
+            f"{title}: no unit has a score on both sides. They must share route, direction, lane, unit ends and "
+            "position; surveys without a date can be compared only by name."
         )
     units = _on_common_ground(units, bridge if snapshots else before, "bridge")
     unmatched_km = round(after.lane_km.sum() - units.lane_km.sum(), 3)
@@ -142,6 +142,15 @@ def _on_common_ground(units: pd.DataFrame, others: pd.DataFrame, side: str) -> p
     return both.assign(**{name: both[name].where(common) for name in others if name not in LANE})
 
 
+def far_apart(lines: pd.Series, others: pd.Series) -> np.ndarray:
+    """Which pairs of WKB lines lie in different places. False where either is unknown."""
+    far = (lines.notna() & others.notna() & (lines != others)).to_numpy(copy=True)
+    here, there = (shapely.bounds(shapely.from_wkb(wkb[far].to_numpy(object))) for wkb in (lines, others))
+    west, south, east, north = (here - there).T
+    far[far] = np.hypot((west + east) * np.cos(np.radians(here[:, 1])), south + north) / 2 > COMMON_PLACE_DEG
+    return far
+
+
 def _changes(units: pd.DataFrame, noise: float) -> pd.DataFrame:
     # A survey whose images are gone stays on its old model, and then nothing shows what the new one would have said.
     separable = (units.bridge_survey_id == units.before_survey_id) & (units.bridge_method == units.method)
@@ -153,7 +162,9 @@ def _changes(units: pd.DataFrame, noise: float) -> pd.DataFrame:
         "better": road > noise,
         "processing": processing.abs() > noise,
     }
-    changes = units[["section_id", *LANE, "from_m", "to_m"]].assign(
+    changes = units[["unit_id", "section_id", *LANE]].assign(
+        from_m=units.kept_from_m,
+        to_m=units.kept_to_m,
         before_survey_id=units.before_survey_id,
         after_survey_id=units.survey_id,
         before_date=units.before_survey_date.dt.date,

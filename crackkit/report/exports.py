@@ -7,7 +7,7 @@ import pandas as pd
 from duckdb import DuckDBPyRelation
 
 from crackkit.errors import CrackkitError
-from crackkit.report.tables import replacing, write_tables
+from crackkit.report.tables import replacing, write_table, write_tables
 from crackkit.store.reader import Store, literal, open_store
 
 HPMS_SUFFIX = ".txt"
@@ -42,17 +42,23 @@ def export(
     state: int | None = None,
     snapshot: str | int | None = None,
 ) -> Path:
-    """Write .gpkg, .xlsx, .csv or .parquet tables, or (.txt) HPMS rows, which need the `state`'s FIPS code."""
+    """Write tables to .gpkg, .xlsx, .csv or .parquet; or, given a `state`'s FIPS code, HPMS rows, also to .txt."""
     reader, out = open_store(store, snapshot), Path(out)
     suffix, wanted = out.suffix.lower(), {"route": routes, "direction": direction, "lane": lane}
     conditions = {column: among(reader, column, values) for column, values in wanted.items() if values}
     chosen = " AND ".join(conditions.values()) or "true"
+    if len(conditions) > 1 and reader.sql(f"SELECT 1 FROM units WHERE {chosen} LIMIT 1").empty:
+        raise CrackkitError(f"No road was surveyed with {chosen}. Leave one of those choices out.")
+    names = [tables] if isinstance(tables, str) else list(tables)
+    if (state is not None or suffix == HPMS_SUFFIX) and names not in ([], ["hpms"]):
+        raise CrackkitError("--state and .txt are for HPMS rows. Write other tables to .csv, .xlsx, .gpkg or .parquet.")
     if suffix == HPMS_SUFFIX:
-        rows = _hpms_rows(reader, chosen, state)
         with replacing(out) as draft:
-            rows.to_csv(draft, sep="|", index=False)
+            _hpms_rows(reader, chosen, state).to_csv(draft, sep="|", index=False)
+    elif state is not None:
+        write_table(_hpms_rows(reader, chosen, state), out, "hpms")
     else:
-        names = [tables] if isinstance(tables, str) else tables or DEFAULT_TABLES.get(suffix, ["sections"])
+        names = names or DEFAULT_TABLES.get(suffix, ["sections"])
         if len(names) > 1:
             reader.keep("units", conditions.get("route", "true"))
             reader.keep("latest_units")

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from crackkit.condition.pci import RATINGS
+from crackkit.report.comparison import far_apart
 from crackkit.store.reader import Store
 
 LISTED_ROWS = 15
@@ -12,15 +13,21 @@ DISTRESSES = {"alligator": "Alligator", "block": "Block", "long_trans": "Longitu
 
 _HEADLINE = """
 SELECT *, rating_of(crack_pci) AS rating FROM (
-    SELECT count(*) AS units, count(DISTINCT route) AS routes, count(DISTINCT survey_id) AS surveys,
-        min(survey_date)::VARCHAR AS first_date, max(survey_date)::VARCHAR AS last_date, sum(lane_km) AS lane_km,
+    SELECT count(DISTINCT route) AS routes,
+        min(survey_date)::VARCHAR AS first_date, max(survey_date)::VARCHAR AS last_date,
+        bool_or(survey_date IS NULL) AS some_undated, sum(lane_km) AS lane_km,
         coalesce(sum(lane_km) FILTER (crack_pci IS NOT NULL), 0) AS scored_km,
         coalesce(sum(lane_km) FILTER (crack_pci < $fair), 0) AS poor_km,
-        round(sum(crack_pci * area_m2 * share) / sum(area_m2 * share) FILTER (crack_pci IS NOT NULL), 1) AS crack_pci,
-        sum(coverage * lane_km) / sum(lane_km) AS coverage, sum(wheel_path_fatigue_m2 * share) AS fatigue_m2,
+        round(sum(crack_pci * area_m2) / sum(area_m2) FILTER (crack_pci IS NOT NULL), 1) AS crack_pci,
+        sum(coverage * lane_km) / sum(lane_km) AS coverage, sum(wheel_path_fatigue_m2) AS fatigue_m2,
         coalesce(sum(lane_km) FILTER (contains(flags, 'widths_unreliable')), 0) AS unreliable_km
     FROM latest_units
 )"""
+# Without chainage or a network every drive starts at 0, wherever it was.
+_STARTS = """
+SELECT u.survey_id, u.geometry, l.geometry AS latest FROM units u JOIN latest_units l USING (unit_id)
+WHERE u.from_m = 0 ORDER BY u.survey_id
+"""
 _REPORTED = "survey_id IN (SELECT survey_id FROM latest_units UNION SELECT survey_id FROM drive_again)"
 
 
@@ -38,8 +45,10 @@ def figures(store: Store, chosen: str, units: pd.DataFrame) -> dict[str, Any]:
     """)
     section = ["section_id", "route", "direction", "lane"]
     worst_units = units.sort_values(["crack_pci", "n"]).drop_duplicates(section)[[*section, "n"]]
-    extents = store.sql("SELECT distress, severity, sum(quantity * share) AS q FROM latest_distresses GROUP BY ALL")
+    extents = store.sql("SELECT distress, severity, sum(quantity) AS q FROM latest_distresses GROUP BY ALL")
+    starts = store.sql(_STARTS)
     return {
+        "hidden_surveys": starts.survey_id[far_apart(starts.geometry, starts.latest)].unique().tolist(),
         "snapshot": store.snapshot,
         "distresses": DISTRESSES,
         "listed_rows": LISTED_ROWS,

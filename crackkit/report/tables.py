@@ -10,6 +10,7 @@ import duckdb
 from duckdb import DuckDBPyRelation as Relation
 
 from crackkit.errors import CrackkitError
+from crackkit.store.pruning import WORK_FOLDERS
 from crackkit.store.reader import plain_errors
 
 if TYPE_CHECKING:
@@ -37,8 +38,10 @@ def write_tables(tables: dict[str, Relation], path: Path | str) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft beside `path`, which takes its place once it is written."""
-    if any(up.name == "snapshots" and up.with_name("CURRENT").exists() for up in path.resolve().parents):
-        raise CrackkitError(f"{path} is inside a store's published tables, which never change. Write it elsewhere.")
+    if any(
+        up.name in ("snapshots", *WORK_FOLDERS) and up.with_name("CURRENT").exists() for up in path.resolve().parents
+    ):
+        raise CrackkitError(f"{path} is among a store's own files, which never change. Write it elsewhere.")
     if path.is_dir():
         raise CrackkitError(f"{path} is a folder. Name a file.")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -102,10 +105,11 @@ def _write_geopackage(tables: dict[str, Relation], path: Path) -> None:
     # GIS programs want one kind of geometry in a layer. A WKB line behind this header is a multi-line of one part.
     multi = r"CASE WHEN ST_AsWKB({})[2:2] = '\x02' THEN unhex('010500000001000000') ELSE '' END || ST_AsWKB({})"
     plain = {"geometry": multi, "nested": "{}::VARCHAR", "hugeint": "{}::BIGINT", "decimal": "{}::DOUBLE"}
-    spatial = {"geometry_name": "geometry", "geometry_type": "MultiLineString", "crs": "EPSG:4326"}
+    spatial = {"geometry_type": "MultiLineString", "crs": "EPSG:4326"}
     for name, table in tables.items():
         batches = rewritten(table, plain).to_arrow_reader(BATCH_ROWS)
-        pyogrio.write_arrow(batches, path, name, "GPKG", **(spatial if "geometry" in table.columns else {}))
+        lines = [column for column, kind in zip(table.columns, table.types, strict=True) if kind.id == "geometry"]
+        pyogrio.write_arrow(batches, path, name, "GPKG", **({"geometry_name": lines[0], **spatial} if lines else {}))
 
 
 _WRITERS: dict[str, Callable[[dict[str, Relation], Path], None]] = {

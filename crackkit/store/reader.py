@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 _VIEWS = re.sub(r"--.*", "", files("crackkit.store").joinpath("views.sql").read_text(encoding="utf-8"))
 _DEFINITION = re.compile(r"CREATE (?:VIEW|MACRO) (\w+)[^;]*")
-# A PIVOT is a MULTI statement.
-_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
 
 
 class Store:
@@ -58,8 +56,7 @@ class Store:
     def relation(self, query: str, parameters: Any = None) -> duckdb.DuckDBPyRelation:
         """The query, not yet run, for results that are too large for a data frame."""
         with plain_errors():
-            statements = self._connection.extract_statements(query)
-            if len(statements) != 1 or statements[0].type not in _READING:
+            if not self._only_reads(query):
                 raise CrackkitError("The store is read-only: give one query, such as SELECT * FROM latest_sections.")
             # A query that names nothing of ours is asking what there is, or has a typo that DuckDB can then correct.
             self._make(query if _words(query) & set(self.names) else " ".join(self._unmade))
@@ -76,6 +73,16 @@ class Store:
         if name not in self.names:
             raise CrackkitError(f"The store has no table {name!r}. It has {', '.join(self.names)}.")
         return name
+
+    def _only_reads(self, query: str) -> bool:
+        kinds = [statement.type for statement in self._connection.extract_statements(query)]
+        if kinds != [duckdb.StatementType.MULTI]:
+            return kinds == [duckdb.StatementType.SELECT]
+        # Whatever holds a PIVOT is a MULTI statement, a COPY too. Only a query can stand in brackets.
+        try:
+            return bool(self._connection.extract_statements(f"FROM ({query.rstrip().rstrip(';')}\n)"))
+        except duckdb.ParserException:
+            return False
 
     def _make(self, text: str) -> None:
         """Define only what a statement names: each table means listing a folder of perhaps thousands of files."""

@@ -5,7 +5,8 @@ CREATE MACRO rating_of(pci) AS CASE
     WHEN pci >= 25 THEN 'Very Poor' WHEN pci >= 10 THEN 'Serious' WHEN pci >= 0 THEN 'Failed' END;
 
 -- Gives each metre of lane to one row: the newest that saw enough of it, or else the newest. Surveys need not end at
--- the same places, so rows are cut wherever any of them ends, and `share` is the part of a row that it kept.
+-- the same places, so rows are cut wherever any of them ends. A row comes back once for each unbroken piece that it
+-- kept, which is `share` of it.
 CREATE MACRO newest(source, enough) AS TABLE
 WITH ranked AS MATERIALIZED (
     SELECT *, row_number() OVER (
@@ -21,47 +22,57 @@ WITH ranked AS MATERIALIZED (
     SELECT cut, min(rank) AS rank
     FROM (SELECT rank, unnest(range(min(cut), max(cut))) AS cut FROM ends GROUP BY rank) GROUP BY cut
 ), kept AS (
-    SELECT rank, sum(next_m - at_m) AS kept_m, min(at_m) AS kept_from_m, max(next_m) AS kept_to_m
-    FROM winners JOIN cuts USING (cut) GROUP BY rank
+    SELECT rank, min(at_m) AS kept_from_m, max(next_m) AS kept_to_m, kept_to_m - kept_from_m AS kept_m
+    FROM (SELECT *, cut - row_number() OVER (PARTITION BY rank ORDER BY cut) AS piece FROM winners)
+    JOIN cuts USING (cut) GROUP BY rank, piece
 )
 SELECT ranked.* EXCLUDE (rank), kept_m / 1000 AS lane_km, round(kept_m / (to_m - from_m), 9) AS share,
     kept_from_m, kept_to_m
 FROM ranked JOIN kept USING (rank)
 WHERE kept_m > 0.2 * (to_m - from_m);  -- an old score does not live on in a sliver
 
-CREATE VIEW latest_units AS
-SELECT * EXCLUDE (kept_from_m, kept_to_m) FROM newest(units, min_coverage());
+-- Ends and extents are those of the piece kept, so that a plain sum counts each metre once.
+CREATE MACRO latest(source) AS TABLE
+SELECT COLUMNS(lambda name: name NOT SIMILAR TO '.*_m2|.*_length_m|long_trans_.*'),
+    share * COLUMNS('_m2$|_length_m$|^long_trans_')
+FROM (
+    SELECT * EXCLUDE (kept_from_m, kept_to_m) REPLACE (kept_from_m AS from_m, kept_to_m AS to_m)
+    FROM newest(source, min_coverage())
+);
 
-CREATE VIEW latest_hpms AS
-SELECT * EXCLUDE (kept_from_m, kept_to_m) REPLACE (kept_from_m AS from_m, kept_to_m AS to_m)
-FROM newest(hpms, min_coverage());
+CREATE VIEW latest_units AS FROM latest(units);
+
+CREATE VIEW latest_hpms AS FROM latest(hpms);
 
 CREATE VIEW latest_distresses AS
-SELECT u.section_id, u.route, u.direction, u.lane, u.from_m, u.to_m, u.survey_date, d.*, u.share
+SELECT u.section_id, u.route, u.direction, u.lane, u.from_m, u.to_m, u.survey_date,
+    d.* REPLACE (quantity * share AS quantity), u.share
 FROM distresses d JOIN latest_units u USING (survey_id, unit_id);
 
 CREATE VIEW latest_cracks AS
-SELECT * FROM cracks SEMI JOIN latest_units USING (survey_id, unit_id);
+FROM cracks c SEMI JOIN latest_units u ON c.survey_id = u.survey_id AND c.unit_id = u.unit_id
+    AND (u.share = 1 OR (c.from_m + c.to_m) / 2 BETWEEN u.from_m AND u.to_m);
 
 -- Rolled up from the units, because several surveys may each answer for a part of one section.
 CREATE VIEW latest_sections AS
 WITH u AS MATERIALIZED (
-    SELECT *, area_m2 * share AS weight FROM latest_units
+    FROM latest_units
 ), totals AS (
     SELECT section_id, route, direction, lane, min(from_m) AS from_m, max(to_m) AS to_m,
         min(district) AS district, min(road_class) AS road_class, mode(surface ORDER BY surface) AS surface,
         min(survey_date) AS first_date, max(survey_date) AS survey_date, count(*) AS unit_count,
         sum(lane_km) AS lane_km, coalesce(sum(lane_km) FILTER (crack_pci IS NOT NULL), 0) AS scored_lane_km,
-        sum(weight) AS area_m2, sum(coverage * weight) / sum(weight) AS coverage,
-        round(sum(crack_pci * weight) / sum(weight) FILTER (crack_pci IS NOT NULL), 1) AS crack_pci,
-        round(sum(pci * weight) / sum(weight) FILTER (pci IS NOT NULL), 1) AS pci,
+        sum(area_m2) AS area_m2, sum(coverage * area_m2) / sum(area_m2) AS coverage,
+        round(sum(crack_pci * area_m2) / sum(area_m2) FILTER (crack_pci IS NOT NULL), 1) AS crack_pci,
+        round(sum(pci * area_m2) / sum(area_m2) FILTER (pci IS NOT NULL), 1) AS pci,
         min(crack_pci) AS worst_unit_pci,
-        sum(share * COLUMNS('^(crack_length|wheel_path_fatigue|alligator_.*|block_.*|long_trans_.*)_m2?$'))
+        CASE WHEN worst_unit_pci IS NULL THEN arg_max(reason, (coverage, from_m)) END AS reason,
+        sum(COLUMNS('^(crack_length|wheel_path_fatigue|alligator_.*|block_.*|long_trans_.*)_m2?$'))
     FROM u GROUP BY section_id, route, direction, lane
 ), causes AS (
     SELECT section_id, route, direction, lane, arg_max(distress, (points, distress)) AS main_distress
     FROM (
-        SELECT section_id, route, direction, lane, distress, sum(deduct * weight) AS points
+        SELECT section_id, route, direction, lane, distress, sum(deduct * area_m2) AS points
         FROM distresses JOIN u USING (survey_id, unit_id) WHERE deduct > 0 GROUP BY ALL
     ) GROUP BY ALL
 ), names AS (
@@ -76,29 +87,31 @@ CREATE VIEW work_list AS
 WITH u AS MATERIALIZED (
     FROM latest_units
 ), items AS (
-    SELECT survey_id, unit_id,
+    SELECT u.*,
         CASE WHEN width_to_mm <= 5 THEN 'too narrow' WHEN width_from_mm >= 25 THEN 'too wide' ELSE 'seal' END AS work,
-        width_from_mm, width_to_mm, length_m, NULL::DOUBLE AS area_m2
-    FROM crack_widths WHERE NOT sealed AND kind != 'alligator'
+        width_from_mm, width_to_mm, length_m * share AS length_m, NULL::DOUBLE AS fatigue_m2
+    FROM crack_widths JOIN u USING (survey_id, unit_id) WHERE NOT sealed AND kind != 'alligator'
     UNION ALL
-    SELECT survey_id, unit_id, 'fatigue', NULL, NULL, NULL, wheel_path_fatigue_m2 FROM u WHERE wheel_path_fatigue_m2 > 0
+    SELECT *, 'fatigue', NULL, NULL, NULL, wheel_path_fatigue_m2 FROM u WHERE wheel_path_fatigue_m2 > 0
 )
-SELECT section_id, route, direction, lane, district, work, width_from_mm, width_to_mm,
-    min(from_m) AS from_m, max(to_m) AS to_m, sum(length_m * share) AS length_m, sum(items.area_m2 * share) AS area_m2,
+SELECT section_id, route, direction, lane, district, surface, work, width_from_mm, width_to_mm,
+    min(from_m) AS from_m, max(to_m) AS to_m, sum(length_m) AS length_m, sum(fatigue_m2) AS area_m2,
     NOT bool_or(contains(coalesce(flags, ''), 'widths_unreliable')) AS widths_reliable
-FROM items JOIN u USING (survey_id, unit_id)
-GROUP BY ALL;
+FROM items GROUP BY ALL;
 
 -- Runs of units that the newest survey of them saw too little of, whatever older ones saw.
 CREATE VIEW drive_again AS
 WITH marked AS (
     SELECT *, coalesce(kept_from_m > 0.01 + lag(kept_to_m) OVER lane_order, true) AS starts_run
     FROM newest(units, 0) WHERE coverage < min_coverage()
-    WINDOW lane_order AS (PARTITION BY survey_id, route, direction, lane ORDER BY from_m)
+    WINDOW lane_order AS (PARTITION BY survey_id, route, direction, lane ORDER BY kept_from_m)
 )
 SELECT route, direction, lane, min(kept_from_m) AS from_m, max(kept_to_m) AS to_m, sum(lane_km) AS lane_km,
     sum(coverage * lane_km) / sum(lane_km) AS coverage, survey_id, survey_date
-FROM (SELECT *, sum(starts_run::INT) OVER (PARTITION BY survey_id, route, direction, lane ORDER BY from_m) AS run FROM marked)
+FROM (
+    SELECT *, sum(starts_run::INT) OVER (PARTITION BY survey_id, route, direction, lane ORDER BY kept_from_m) AS run
+    FROM marked
+)
 GROUP BY survey_id, survey_date, route, direction, lane, run;
 
 -- The agency's road that no survey has reached in either direction. Each end opens or closes road, or a unit.

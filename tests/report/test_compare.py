@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+import shapely
 
 from crackkit.errors import CrackkitError
 from crackkit.report.comparison import compare
@@ -28,6 +29,7 @@ def test_dates_years_and_surveys_choose_the_sides(three_years):
     assert changes(three_years, dates=(2024, 2025), noise=10) == expected
     assert changes(three_years, dates=("2024-05-04", "2025-05-04"), noise=10) == expected
     assert changes(three_years, surveys=("2024", "2025"), noise=10) == expected
+    assert changes(three_years, surveys=("2025", "2024"), noise=10) == expected
 
 
 def test_only_common_ground_is_compared(store):
@@ -35,6 +37,24 @@ def test_only_common_ground_is_compared(store):
     store.add("new", 2026, [80, 80, 10], ends=[1, 60, 120, 150])
     store.add("next lane", 2026, [10], lane="2")
     assert changes(store) == [(1, -10, "worse"), (60, 0, "same")]
+
+
+@pytest.mark.parametrize(("north_deg", "common"), [(0.0001, True), (0.001, False)])
+def test_the_same_measures_in_another_place_are_not_common_ground(store, north_deg, common):
+    for year, latitude in [(2025, 45), (2026, 45 + north_deg)]:
+        line = shapely.LineString([(-30, latitude), (-30.001, latitude)])
+        store.add(f"placed {year}", year, [2100 - year], geometry=line.wkb)
+        store.add(f"unplaced {year}", year, [50], start=60, geometry=None)
+    assert changes(store) == [(0, -1, "same")] * common + [(60, 0, "same")]
+
+
+def test_ground_that_two_surveys_share_weighs_once(store):
+    store.add("old", 2025, [90], ends=[0, 60])
+    store.add("new", 2026, [30], ends=[20, 60])
+    store.add("new", 2026, [36], ends=[20, 60])
+    assert "0.06 lane-km of common ground.\ncrack_pci went from 50.0 to 54.0" in str(
+        compare(store.path, snapshots=(2, 3))
+    )
 
 
 def test_snapshots_tell_the_model_from_the_road(store):

@@ -74,6 +74,27 @@ def test_hpms_rows_are_in_miles_one_for_each_piece_of_route(store, tmp_path):
     ]
 
 
+def test_hpms_rows_do_not_overlap_round_a_patch_that_was_driven_again(store, tmp_path):
+    store.add("old", 2025, [50], tables=hpms(1))
+    store.add("patch", 2026, [50], tables={"hpms": [{"from_m": 60, "to_m": 120, "cracking_percent": 9}]})
+    rows = pd.read_csv(export(store.path, tmp_path / "hpms.csv", state=54))
+    expected = [[0, 0.037, 1], [0.037, 0.075, 9], [0.075, 0.1, 1]]
+    assert rows[["BeginPoint", "EndPoint", "ValueNumeric"]].to_numpy().tolist() == expected
+
+
+def test_a_geopackage_takes_its_lines_from_a_column_of_any_name(store, tmp_path):
+    store.add("a", 2026, [50])
+    query("SELECT unit_id, geometry AS line FROM units", store.path, out=tmp_path / "out.gpkg")
+    assert geopandas.read_file(tmp_path / "out.gpkg").total_bounds[:2].tolist() == [-30, 45]
+
+
+def test_choices_that_leave_no_road_are_refused(store, tmp_path):
+    store.add("a", 2026, [50])
+    store.add("b", 2026, [50], route="B2", lane="2")
+    with pytest.raises(CrackkitError, match="No road was surveyed"):
+        export(store.path, tmp_path / "out.csv", routes=["A1"], lane="2")
+
+
 @pytest.mark.parametrize(("column", "wanted", "other"), [("lane", "1", "2"), ("direction", "north", "south")])
 def test_hpms_asks_which_of_two_lanes_counts(store, tmp_path, column, wanted, other):
     store.add("wanted", 2026, [50], tables=hpms(9), **{column: wanted})
@@ -91,6 +112,7 @@ def test_hpms_asks_which_of_two_lanes_counts(store, tmp_path, column, wanted, ot
         ("out.csv", {"tables": ["unit"]}, "no table 'unit'"),
         ("out.csv", {"routes": ["A'9"]}, "It has A1"),
         ("out.txt", {}, "FIPS"),
+        ("out.txt", {"tables": ["units"]}, "for HPMS rows"),
         ("out.xlsx", {}, "more than Excel's"),
     ],
 )
@@ -103,7 +125,8 @@ def test_a_failed_export_leaves_the_old_file(store, tmp_path, monkeypatch, name,
     assert [path.read_text() for path in tmp_path.iterdir() if path.is_file()] == ["old"]
 
 
-def test_nothing_is_written_among_the_published_tables(store):
+@pytest.mark.parametrize("name", ["current/units/copy.parquet", "runs/run-0/units.parquet", "inputs/network.parquet"])
+def test_nothing_is_written_among_the_stores_own_files(store, name):
     store.add("a", 2026, [50])
-    with pytest.raises(CrackkitError, match="published tables"):
-        query("FROM units", store.path, out=store.path / "current/units/copy.parquet")
+    with pytest.raises(CrackkitError, match="own files"):
+        query("FROM units", store.path, out=store.path / name)

@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import shapely
 import simplejpeg
 from playwright.sync_api import expect, sync_playwright
 
@@ -92,6 +93,13 @@ def test_a_unit_shows_its_arithmetic_and_its_pictures(surveyed, opened):
     page.click("#next")
     expect(page.locator("dialog")).to_contain_text("No score")
     expect(page.locator(".road .missing")).to_have_count(6)
+
+
+def test_a_survey_hidden_by_one_from_elsewhere_is_named(store, opened):
+    store.add("repeated", 2024, [50])
+    store.add("elsewhere", 2025, [50], geometry=shapely.LineString([(14, 50), (14.001, 50)]).wkb)
+    store.add("latest", 2026, [50])
+    expect(opened(store.path).locator("p.warning")).to_contain_text("the same route and measures as elsewhere, but")
 
 
 def test_names_stay_text(store, opened):

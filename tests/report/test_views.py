@@ -46,6 +46,41 @@ def test_surveys_that_end_at_different_places_count_each_metre_once(store):
     assert rows(store, "SELECT crack_pci, rating, crack_length_m FROM latest_sections") == [(60, "Fair", 25)]
 
 
+def test_plain_sums_count_a_unit_that_two_surveys_share_once(store):
+    def found(*places):
+        return {
+            "cracks": [{"from_m": at_m, "to_m": at_m, "length_m": 3} for at_m in places],
+            "distresses": [{"quantity": 3 * len(places)}],
+            "crack_widths": [{"kind": "transverse", "sealed": False, "width_from_mm": 5, "length_m": 3 * len(places)}],
+        }
+
+    store.add("old", 2025, [90], tables=found(10, 30, 50), crack_length_m=9, wheel_path_fatigue_m2=6)
+    store.add("patch", 2026, [50], ends=[20, 40], tables=found(30), crack_length_m=3, wheel_path_fatigue_m2=2)
+    pieces = rows(store, "SELECT survey_id, from_m, to_m FROM latest_units ORDER BY from_m")
+    assert pieces == [("old", 0, 20), ("patch", 20, 40), ("old", 40, 60)]
+    totals = {
+        "sum(area_m2) FROM latest_units": 240,
+        "sum(crack_length_m) FROM latest_units": 9,
+        "sum(crack_length_m) FROM latest_sections": 9,
+        "sum(length_m) FROM latest_cracks": 9,
+        "sum(quantity) FROM latest_distresses": 9,
+        "sum(length_m) FROM work_list": 9,
+        "sum(area_m2) FROM work_list": 6,
+    }
+    assert {total: rows(store, f"SELECT {total}")[0][0] for total in totals} == pytest.approx(totals)
+
+
+def test_a_patch_is_not_to_be_driven_again_with_the_unit_round_it(store):
+    store.add("spoilt", 2025, [None])
+    store.add("patch", 2026, [50], ends=[20, 40])
+    assert rows(store, "SELECT from_m, to_m FROM drive_again ORDER BY 1") == [(0, 20), (40, 60)]
+
+
+def test_a_section_without_a_score_says_why(store):
+    store.add("a", 2026, [None], reason="concrete is not scored")
+    assert rows(store, "SELECT crack_pci, reason FROM latest_sections") == [(None, "concrete is not scored")]
+
+
 @settings(max_examples=5)
 @given(st.lists(st.tuples(st.integers(0, 8), st.integers(1, 4)), min_size=1, max_size=4))
 def test_lane_km_is_the_length_of_road_driven_however_often(hand_made, drives):
@@ -110,12 +145,26 @@ def test_data_frames_have_the_stored_columns_and_geometry_that_shapely_reads(sto
 
 
 @pytest.mark.parametrize(
-    "statement", ["DELETE FROM units", "COPY units TO 'copied.csv'", "SELECT 1; DROP VIEW units", "ATTACH 'new.db'", ""]
+    "statement",
+    [
+        "DELETE FROM units",
+        "COPY units TO 'copied.csv'",
+        "COPY (PIVOT units ON lane USING count(*)) TO 'copied.csv'",
+        "SELECT 1; DROP VIEW units",
+        "ATTACH 'new.db'",
+        "",
+    ],
 )
-def test_only_a_query_is_run(store, statement):
+def test_only_a_query_is_run(store, statement, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     store.add("a", 2026, [50])
     with pytest.raises(CrackkitError, match="read-only"):
         open_store(store.path).sql(statement)
+
+
+def test_a_pivot_is_a_query(store):
+    store.add("a", 2026, [50, 60])
+    assert rows(store, "PIVOT units ON lane USING count(*) GROUP BY route;") == [("A1", 2)]
 
 
 def test_mistakes_get_one_line_with_the_cure(store, cli):

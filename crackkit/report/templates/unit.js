@@ -98,6 +98,7 @@ async function showUnit() {
   byId("unit-body").replaceChildren(
     element("h2", { id: "unit-title" }, placeOf(n), element("span", { class: `score ${classOf(n)}` }, score)),
     note(facts.filter(Boolean).join(" · ")),
+    unit.share < 1 ? note(`This is part of ${unit.id}; another survey answers for the rest. Below is the whole unit.`) : "",
     element("div", { class: "worksheet" }, deductsOf(unit), correctionOf(unit, n)),
     ...picturesOf(unit, n),
   );
