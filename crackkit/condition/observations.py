@@ -1,6 +1,7 @@
 """The agency's own observations of what pictures of cracks do not show, merged in for a full PCI."""
 
 from datetime import date
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from crackkit.condition.typed_distresses import DISTRESS_COLUMNS, DISTRESS_HEADINGS, distress_rows, sum_distresses
 from crackkit.errors import CrackkitError
+from crackkit.survey.network import plain_names
 from crackkit.survey.network_columns import DIRECTION, MEASURES, ROUTE, directions_of, lanes_of, measures_of
 from crackkit.typed import Table, read_table
 
@@ -22,6 +24,9 @@ _HEADINGS = {
     "date": ["inspection_date", "survey_date"],
 }
 _UNIT_ID = r"^(?P<route>.+)/(?P<direction>[^/]+)/(?P<lane>[^/]+)/(?P<from_m>-?\d+)-(?P<to_m>-?\d+)$"
+_ROAD = ["route", "direction", "lane"]
+_POINT_M = 1e-3  # the length given to an observation that has none
+_LISTED = 5
 
 
 def read_observations(path: Path | str) -> pd.DataFrame:
@@ -36,7 +41,8 @@ def read_observations(path: Path | str) -> pd.DataFrame:
         if "date" in table
         else pd.Series(pd.NaT, places.index, "datetime64[us]")
     )
-    return places.join(distress_rows(table)).assign(survey_id=table.text("survey_id"), date=day).reset_index(drop=True)
+    rows = places.join(distress_rows(table)).assign(survey_id=table.text("survey_id"), date=day)
+    return rows.reset_index(names="line")
 
 
 def _units_named(table: Table) -> pd.DataFrame:
@@ -72,15 +78,10 @@ def observed_in(
     observations: pd.DataFrame, units: pd.DataFrame, survey_id: str, day: date | None, within_days: int
 ) -> pd.DataFrame:
     """Rows of unit, distress, severity and quantity. An observation is shared among units by its length in each."""
-    days_apart = (observations["date"] - pd.Timestamp(day or pd.NaT)).dt.days.abs()
-    named = observations["survey_id"]
-    rows = observations.assign(days_apart=days_apart.fillna(0))[
-        (named == survey_id) | ((named == "") & ~(days_apart > within_days))
-    ]
-    keys = ["route", "direction", "lane"]
-    rows = rows.merge(units.drop_duplicates(keys)[[*keys, "road", "offset"]], on=keys)
+    roads = _keyed(units.drop_duplicates(_ROAD))[["key", "road", "offset"]]
+    rows = _keyed(_of_survey(observations, survey_id, day, within_days)).merge(roads, on="key")
     start = (rows["from_m"] + rows["offset"]).to_numpy()
-    end = np.maximum(rows["to_m"] + rows["offset"], start + 1e-3).to_numpy()
+    end = np.maximum(rows["to_m"] + rows["offset"], start + _POINT_M).to_numpy()
 
     first = np.searchsorted(units["end"], start, side="right")
     count = np.maximum(np.searchsorted(units["start"], end) - first, 0)
@@ -96,10 +97,52 @@ def observed_in(
     return shared.loc[nearest, ["unit", "distress", "severity", "quantity"]]
 
 
-def merge_observed(from_images: pd.DataFrame, observed: pd.DataFrame) -> pd.DataFrame:
+def unused_observations(observations: pd.DataFrame, units: pd.DataFrame, within_days: int) -> list[str]:
+    """Lines to show the user, if any observation lies in no unit of a store's `units` table."""
+    used, by_road = set(), dict(list(_keyed(observations).groupby("key")))
+    surveyed = _keyed(units)
+    for (survey_id, key), own in surveyed[surveyed["key"].isin(by_road)].groupby(["survey_id", "key"]):
+        rows = _of_survey(by_road[str(key)], str(survey_id), own["survey_date"].iloc[0], within_days)
+        own = own.sort_values("from_m")
+        next_start = np.append(own["from_m"], np.inf)[np.searchsorted(own["to_m"], rows["from_m"], side="right")]
+        used |= set(rows["line"][next_start < np.maximum(rows["to_m"], rows["from_m"] + _POINT_M)])
+    unused = _keyed(observations[~observations["line"].isin(used)])
+    routes = dict(zip(plain_names(units["route"]), units["route"], strict=True))
+    unused["known_route"] = plain_names(unused["route"]).isin(routes)
+
+    def cause(row: pd.Series) -> str:
+        if not row["known_route"]:
+            like = get_close_matches(row["route"].lower(), routes, 1)
+            return f'no survey has route "{row["route"]}".' + (f" Did you mean {routes[like[0]]}?" if like else "")
+        road = f"{row['route']}, {row['direction']}, lane {row['lane']}"
+        when = f" within {within_days} days of {row['date']:%Y-%m-%d}" if pd.notna(row["date"]) else ""
+        which = f' named "{row["survey_id"]}"' if row["survey_id"] else when
+        return f"no survey{which} covers {road} at {row['from_m']:.0f} m."
+
+    # A mistyped route is the likeliest slip, and must not be lost among roads that await their survey.
+    first = unused.sort_values("known_route", kind="stable")
+    listed = [f"  line {row['line']}: {cause(row)}" for _, row in first.drop_duplicates("key")[:_LISTED].iterrows()]
+    return [f"Observations that match no surveyed unit, and are in no pci: {len(unused):,}", *listed] if listed else []
+
+
+def _of_survey(observations: pd.DataFrame, survey_id: str, day: date | None, within_days: int) -> pd.DataFrame:
+    days_apart = (observations["date"] - pd.Timestamp(day or pd.NaT)).dt.days.abs()
+    named = observations["survey_id"]
+    return observations.assign(days_apart=days_apart.fillna(0))[
+        (named == survey_id) | ((named == "") & ~(days_apart > within_days))
+    ]
+
+
+def _keyed(rows: pd.DataFrame) -> pd.DataFrame:
+    route, direction, lane = (plain_names(rows[part]) for part in _ROAD)
+    return rows.assign(key=route + "/" + direction + "/" + lane)
+
+
+def merge_observed(from_images: pd.DataFrame, observed: pd.DataFrame, whole_over_seen: pd.Series) -> pd.DataFrame:
     """The distresses of the inspected units, each with its `source`, and none of them twice.
 
     A rater's record of a crack distress replaces the images'. Images take reflection cracks for `long_trans`.
+    The rater saw the whole of each unit, whatever part of it the camera did.
     """
     theirs = sum_distresses(observed)
     recorded = pd.MultiIndex.from_frame(observed[["unit", "distress"]])
@@ -109,4 +152,5 @@ def merge_observed(from_images: pd.DataFrame, observed: pd.DataFrame) -> pd.Data
     ]
     reflected = theirs[theirs["distress"] == "joint_reflection"].assign(distress="long_trans")
     ours = sum_distresses(pd.concat([ours, reflected.assign(quantity=-reflected["quantity"])]))
-    return pd.concat([ours.assign(source="images"), theirs.assign(source="observed")], ignore_index=True)
+    theirs = theirs.assign(source="observed", ground_ratio=theirs["unit"].map(whole_over_seen))
+    return pd.concat([ours.assign(source="images", ground_ratio=1.0), theirs], ignore_index=True)

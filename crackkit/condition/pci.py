@@ -66,10 +66,11 @@ def score_quantities(quantities: pd.DataFrame, area_m2: pd.Series) -> Worksheet:
     """Score every unit in the index of `area_m2`.
 
     `quantities` has a row for each unit, distress and severity, with its `quantity`. A row of any other unit gets no
-    density and no deduct.
+    density and no deduct. A row that was found on more ground than its unit's area has the ratio as `ground_ratio`.
     """
     quantity_unit = quantities["distress"].map(QUANTITY_UNITS)
     per_m2 = quantities["quantity"].to_numpy(float) / area_m2.reindex(quantities["unit"]).to_numpy(float)
+    per_m2 /= np.asarray(quantities.get("ground_ratio", 1.0), float)
     density = 100 * per_m2 * quantity_unit.map(_INCH_POUND).to_numpy(float)
     deduct, beyond = np.full(len(density), np.nan), np.zeros(len(density), bool)
     for (distress, severity), rows in quantities.groupby(["distress", "severity"]).indices.items():

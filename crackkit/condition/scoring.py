@@ -68,7 +68,8 @@ def score_survey(
     observed = distresses[:0]
     if observations is not None:
         observed = observed_in(observations, units, survey_id, info.date, settings.observation_days)
-    full = score_quantities(merge_observed(distresses, observed), scored_m2[scored_m2.index.isin(observed["unit"])])
+    merged = merge_observed(distresses, observed, units["area_m2"] / scored_m2)
+    full = score_quantities(merged, scored_m2[scored_m2.index.isin(observed["unit"])])
     units = summaries.score_units(units, found, cracks_only, full)
     units["flags"] = _flags(
         short=units["area_m2"] < SMALLEST_UNIT_M2 - 0.1,

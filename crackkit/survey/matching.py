@@ -44,10 +44,14 @@ def match_drive(
     Positions are matched to the centre lines. Where there are none, or they only bear out the chainage, the drive is on
     its own `route`, measured by that chainage.
     """
+    route = network.spelling_of(route)
     start, end = track["along_m"].iloc[[0, -1]]
     matched = _match_positions(track, network) if len(network.lines) and end - start > STEP_M else []
     if route in network and chainage_known and all(_bears_out(one, track, route) for one in matched):
-        return _follow_chainage(track, str(route), on_network=True)
+        # Chainage that misses the whole of the centre line is a trip meter's, or in another unit.
+        low, high = network.extents(str(route)).T
+        if not len(low) or ((low < track["chainage_m"].max()) & (high > track["chainage_m"].min())).any():
+            return _follow_chainage(track, str(route), on_network=True)
     # A measure that is only the distance driven must not pass for one on a route of the network.
     unplaced = f"{survey_id} (off network)"
     if not matched:

@@ -69,6 +69,14 @@ class Network:
     def __contains__(self, route: object) -> bool:
         return route in self._lines_by_route or route in self._sections_by_route
 
+    def spelling_of(self, route: str | None) -> str | None:
+        """The network's name for a typed route, if it has just one like it: "A12" for "a 12"."""
+        if route is None or route in self:
+            return route
+        names = pd.concat([self.lines["route"], self.sections["route"]]).drop_duplicates()
+        alike = names[plain_names(names) == plain_names(pd.Series([route]))[0]]
+        return alike.iloc[0] if len(alike) == 1 else route
+
     def vertices(self, lines: np.ndarray) -> Vertices:
         """Measures follow distance on the ellipsoid, so that they depend on no map projection."""
         lonlat, place = shapely.get_coordinates(self.tree.geometries[lines], return_index=True)
@@ -128,6 +136,11 @@ class Network:
 
 
 NO_NETWORK = Network(pd.DataFrame(columns=LINE_COLUMNS), pd.DataFrame(columns=SECTION_COLUMNS))
+
+
+def plain_names(names: pd.Series) -> pd.Series:
+    """Names less their case and spaces, which typists vary."""
+    return names.astype("str").str.lower().str.replace(" ", "")
 
 
 def within(values: np.ndarray, ranges: np.ndarray) -> np.ndarray:

@@ -51,6 +51,23 @@ def test_a_routes_lines_are_joined_whatever_their_order_and_direction(layer):
     assert rows(lines, "route", "from_m", "to_m") == [["12", 300, 200], ["12", 300, 600], ["12", 0, 200]]
 
 
+def test_a_typed_route_is_the_networks_whatever_its_case_and_spaces(drive, layer, typed):
+    road = drive(260, chainage=[(0, 0, 1)], route="a 1")
+    units = road.score(read_network(layer((EAST, {"route": "A1"})), typed(SECTIONS))).units
+    assert units[["route", "surface"]].drop_duplicates().values.tolist() == [["A1", "asphalt"], ["A1", "concrete"]]
+
+
+def test_chainage_that_misses_its_centre_line_is_off_the_network(drive, layer):
+    road = drive(60, chainage=[(0, 0, 1)])
+    units = road.score(read_network(layer((EAST, {"route": "A1", "from_km": 12, "to_km": 12.6})))).units
+    assert units[["route", "flags"]].values.tolist() == [["s1 (off network)", "off_network"]]
+
+
+def test_a_misspelt_surface_column_does_not_leave_concrete_to_be_scored(typed):
+    with pytest.raises(CrackkitError, match="Did you mean surface"):
+        read_network(None, typed(SECTIONS.replace("surface", "surfce")))
+
+
 def test_years_line_up_wherever_the_drive_begins(drive, layer):
     network = read_network(layer((EAST, {"route": "A1", "from_km": 12, "to_km": 12.6})))
     first, second = (

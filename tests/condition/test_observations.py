@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from crackkit import CrackkitError
-from crackkit.condition.observations import read_observations
+from crackkit.condition.observations import read_observations, unused_observations
 
 BY_PLACE = "route,direction,from_m,to_m,distress,severity,quantity,date\n"
 BY_UNIT = "unit_id,distress,severity,quantity\n"
@@ -64,3 +64,32 @@ def test_the_inspection_nearest_the_survey_counts(drive, typed):
 def test_an_observation_without_a_place_is_refused(typed, text, message):
     with pytest.raises(CrackkitError, match=message):
         read_observations(typed(text))
+
+
+def test_a_route_is_matched_whatever_its_case_and_spaces(drive, typed):
+    observations = read_observations(typed(BY_PLACE + "a 1,increasing,5,9,rutting,L,2,\n"))
+    scored = drive().score(observations=observations)
+    assert merged(scored) == [["rutting", 2, "observed"]]
+    assert unused_observations(observations, scored.units, 183) == []
+
+
+def test_observations_that_match_no_unit_are_named_with_the_cause(drive, typed):
+    places = ["A1,increasing,0,", "A1,increasing,120,130", "A1,decreasing,0,9", "A11,increasing,0,9"]
+    rows = "".join(f"{place},potholes,L,1,\n" for place in places) + "A1,increasing,0,9,swell,L,1,2020-01-01\n"
+    observations = read_observations(typed(BY_PLACE + rows))
+    units = drive().score().units
+    assert unused_observations(observations, units, 183) == [
+        "Observations that match no surveyed unit, and are in no pci: 4",
+        '  line 5: no survey has route "A11". Did you mean A1?',
+        "  line 3: no survey covers A1, increasing, lane 1 at 120 m.",
+        "  line 4: no survey covers A1, decreasing, lane 1 at 0 m.",
+    ]
+    assert "within 183 days of 2020-01-01" in unused_observations(observations[4:], units, 183)[1]
+    assert unused_observations(observations, units[:0], 183)[0].endswith(": 5")
+
+
+def test_a_rater_saw_the_whole_unit_though_the_camera_did_not(drive, typed):
+    observations = read_observations(typed(BY_UNIT + "A1/increasing/1/0-60,rutting,M,22.5\n"))
+    scored = drive(unseen=[(10, 20)]).score(observations=observations)
+    assert scored.units.coverage[0] == approx(5 / 6, abs=1e-3)
+    assert scored.pci_distresses.density_pct.tolist() == approx([10])
