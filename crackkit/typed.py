@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
@@ -32,7 +33,9 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise CrackkitError(f"{path}, line {line}: the text is not UTF-8. Save the file as UTF-8.") from None
+        raise CrackkitError(
+            f"{path}, line {line}: the text is not UTF-8. Save the file as UTF-8 (in Excel: CSV UTF-8)."
+        ) from None
 
 
 def heading_key(heading: str) -> str:
@@ -52,6 +55,7 @@ class Table:
     cells: pd.DataFrame
     headings: dict[str, str]  # each wanted column as the file spells it
     separator: str
+    unread: Sequence[str] = ()  # the other headings
 
     def __contains__(self, column: str) -> bool:
         return column in self.cells
@@ -147,6 +151,8 @@ def read_table(
     spellings |= {name: [heading] for name, heading in (renamed or {}).items()}
     required = list(dict.fromkeys([*required, *(renamed or ())]))
     separator, header_line, header, places = _find_header(path, text, spellings, required)
+    unread = [heading for place, heading in enumerate(header) if heading and place not in places.values()]
+    _refuse_misspelt(f"{path}, line {header_line}", unread, spellings, places)
     width = max(place for place, heading in enumerate(header) if heading) + 1
     rows = {}
     for line, row in _rows(path, text, separator):
@@ -159,7 +165,7 @@ def read_table(
             )
         rows[line] = [row[place] if place < len(row) else "" for place in places.values()]
     cells = pd.DataFrame(list(rows.values()), index=list(rows), columns=list(places), dtype="str")
-    return Table(path, cells, {name: header[place] for name, place in places.items()}, separator)
+    return Table(path, cells, {name: header[place] for name, place in places.items()}, separator, unread)
 
 
 def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -202,6 +208,18 @@ def _find_header(
     if twice := [header[place] for place in places.values() if keys.count(keys[place]) > 1]:
         raise CrackkitError(f'{path}, line {line}: two columns are headed "{twice[0]}". Remove or rename one.')
     return separator, line, header, places
+
+
+def _refuse_misspelt(
+    place: str, unread: Sequence[str], spellings: Mapping[str, Sequence[str]], found: Collection[str]
+) -> None:
+    """A slip in the heading of an optional column would drop it unnoticed."""
+    known = {heading_key(spelling): name for name, own in spellings.items() for spelling in own}
+    for heading in unread:
+        # One letter in six or more. "altitude" is no slip for "latitude".
+        like = get_close_matches(heading_key(heading), known, 1, cutoff=0.91)
+        if like and known[like[0]] not in found:
+            raise CrackkitError(f'{place}: "{heading}" is not a column. Did you mean {known[like[0]]}? Rename it.')
 
 
 def _decimal_marks(cells: pd.Series) -> set[str]:

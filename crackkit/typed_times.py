@@ -33,6 +33,7 @@ def parse_times(cells: pd.Series, *, day: date | None = None, day_first: bool | 
     offsets = pd.to_timedelta(zones.map({zone: offset_minutes(zone) for zone in zones.unique()}).astype(float), "min")
     text = cells.str.replace(_OFFSET, r"\1", regex=True).str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
     text = text.str.replace(r"^(\d{4})[:/.](\d\d?)[:/.](\d\d?)", r"\1-\2-\3", regex=True)
+    text = text.str.replace(r"^(\d{4}-?\d\d-?\d\d)[ _-](\d\d)[-_.]?(\d\d)[-_.]?(\d\d)\b", r"\1T\2:\3:\4", regex=True)
     text = _year_first(text, day, day_first)
     bare = text.str.fullmatch(_TIME_ALONE)
     text = text.mask(bare, f"{day or NO_DAY} " + text)

@@ -33,8 +33,9 @@ SPELLINGS = (
     r"^(?:\./)?(.+)",
     *(rf"((?:[^/]+/){{{folders}}}[^/]+)$" for folders in (3, 2, 1, 0)),
     r"([^/]+?)(?:\.(?:jpe?g|png|tiff?|jp2|j2k|jpx|bmp))?$",
-    r"^(?:(?=.*\.[a-z]\w+$).*\D)?0*(\d+)(?:\D*\.[a-z]\w+)?$",
+    r"([^/]*\d)[^\d/]*\.[a-z]\w+$",  # that of another stream: 0001_Range.jpg for 0001_Intensity.jpg
 )
+NUMBER = r"^(?:(?=.*\.[a-z]\w+$).*\D)?0*(\d+)(?:\D*\.[a-z]\w+)?$"
 
 
 def read_frame_table(
@@ -48,6 +49,9 @@ def read_frame_table(
     rows = pd.DataFrame(index=table.cells.index)
     if "chainage_m" in table:
         rows["chainage_m"] = table.metres("chainage_m", settings.chainage_unit or _unit(table.headings["chainage_m"]))
+    elif table.unread:
+        cure = 'If one is, name it under [positions] in survey.toml: columns = { chainage_m = "Dist" }.'
+        notes.append(f"No column of {path.name} is taken for chainage: {', '.join(table.unread)[:200]}. {cure}")
     if "latitude" in table:
         for column, limit in (("latitude", 90), ("longitude", 180)):
             rows[column] = _degrees(table, column)
@@ -109,7 +113,8 @@ def _match(names: pd.Series, frames: pd.DataFrame) -> pd.Series:
     if found.notna().all():
         return found
     names, images = names.map(fold), frames.image.map(fold)
-    for spelling in SPELLINGS:
+    # A name with the same number but another beginning is another survey's.
+    for spelling in (*SPELLINGS, NUMBER) if names.str.isdigit().any() else SPELLINGS:
         keys = frames.assign(image=images.str.extract(spelling)[0]).dropna()
         # A name that two cameras share means both. One that a camera uses twice means neither.
         keys = keys.drop_duplicates(keep=False).image.drop_duplicates()

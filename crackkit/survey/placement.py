@@ -42,6 +42,9 @@ def place_frames(plan: SurveyPlan, read: pd.DataFrame) -> Placement:
             known.fillna(known.groupby(frames.camera).transform("median")).fillna(known.median()).fillna(last_resort)
         )
 
+    if (odd := frames.width_m != frames.groupby("camera").width_m.transform("median")).any():
+        notes.append(f"The frames differ in width, first {frames.image[odd.idxmax()]}. All are taken at one scale.")
+
     chainage_known = bool(frames.chainage_m.notna().any())
     legs, tracks, start_m = [], [], 0.0
     for sense, leg in _legs(plan, frames):
@@ -91,12 +94,17 @@ def _drop_stuck(frames: pd.DataFrame, notes: list[str]) -> None:
     good = frames[(frames.status == "ok") & frames.signature.notna() & (frames.signature != b"")]
     before = good.groupby("camera")[["signature", "along_m"]].shift()
     stuck = good.index[(good.signature == before.signature) & (good.along_m != before.along_m)]
-    if len(stuck) > len(good) / 4:
+    # No recorder comes back to a picture after others. A survey that does was put together from a few pictures.
+    if len(stuck) > len(good) / 4 or (len(stuck) and _reuses_pictures(good[good.signature != before.signature])):
         notes.append(
             f"{len(stuck)} frames are copies of the one before. So many are taken to be meant, and are counted."
         )
     else:
         frames.loc[stuck, ["status", "reason"]] = "duplicate", "a copy of the picture before"
+
+
+def _reuses_pictures(changes: pd.DataFrame) -> bool:
+    return bool(changes.duplicated(["camera", "signature"]).mean() > 1 / 4)
 
 
 def _across(rig: Rig, frames: pd.DataFrame) -> tuple[pd.Series, float]:

@@ -1,4 +1,4 @@
-"""What a delivery holds, worked out without decoding a picture."""
+"""What a delivery holds, worked out from its names and typed files."""
 
 import os
 from dataclasses import dataclass
@@ -67,9 +67,12 @@ def plan_frames(
     frames[["size", "mtime_ns"]] = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
 
     info = values.model_dump(include=set(SurveyInfo.model_fields), exclude_unset=True)
+    by_chainage = {1: "increasing", -1: "decreasing"}.get(senses_of(frames).iloc[0])
     if "direction" not in info:
-        info["direction"] = "decreasing" if senses_of(frames).iloc[0] < 0 else "increasing"
+        info["direction"] = by_chainage or "increasing"
         notes.append(f"The direction is taken from the chainage: {info['direction']}.")
+    elif {info["direction"], by_chainage} == {"increasing", "decreasing"}:
+        notes.append(f"The direction is given as {info['direction']}, but the chainage is {by_chainage}. Check both.")
     if "surface" not in info:
         notes.append("The surface is taken to be asphalt.")
     if not values.date:

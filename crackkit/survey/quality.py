@@ -12,6 +12,7 @@ DARKEST = 20  # nine pixels in ten below this; real frames at half exposure reac
 MOST_CLIPPED = 0.98
 # Texture at 4 mm over brightness. Real roads give 0.035 and more, a smooth wall 0.016, a road blurred by 3 px 0.01.
 LEAST_TEXTURE = 0.014
+LEAST_GRAIN = 1.5  # squared grey levels; rounding and JPEG blocks make less
 SHARP_EDGE = 0.25
 BLOCKS = 8
 
@@ -38,18 +39,29 @@ def _blurred(grey: np.ndarray, valid: np.ndarray, scale: Scale, brightness: floa
     fine = [_texture(*way) / max(brightness, 1) for way in ways]
     weak = int(fine[1].mean() < fine[0].mean())
     weaker = fine[weak].mean()
-    if weaker >= 2 * LEAST_TEXTURE:
+    streaked = weaker < 0.5 * fine[1 - weak].mean()
+    if weaker >= 2 * LEAST_TEXTURE or (not streaked and all(_fine_grained(*way[:2]) for way in ways)):
         return False
     if weaker >= LEAST_TEXTURE:
         # This much may be the sensor's noise on a blurred picture. Against the coarse detail, more of it is a fine
         # grain, and less is the slope of that detail itself.
         pixels, usable, lag = ways[weak]
-        if not 0.2 < weaker * brightness / _texture(pixels, usable, 6 * lag).mean().clip(1e-6) < 0.6:
+        coarse, coarser = (_texture(pixels, usable, times * lag).mean() / brightness for times in (6, 24))
+        if not 0.2 * coarse < weaker < 0.6 * max(coarse, coarser):
             return False
     # A smooth surface is still in focus if what lies on it is sharp. Motion leaves edges sharp one way, so that is
     # enough only on ground with no grain at all.
     edges = fine if np.median(fine[1 - weak]) == 0 else [fine[weak]]
     return bool(max(texture.max() for texture in edges) < SHARP_EDGE)
+
+
+def _fine_grained(grey: np.ndarray, valid: np.ndarray) -> bool:
+    """Whether a smooth surface, however faint its grain, has more of it at 4 pixels than blur would have left.
+
+    The sensor's noise is alike at every lag, so differences between lags are free of it.
+    """
+    at_2, at_4, at_8 = (_texture(grey, valid, lag).mean() ** 2 for lag in (2, 4, 8))
+    return bool(at_4 - at_2 > max(LEAST_GRAIN, 0.6 * (at_8 - at_4)))
 
 
 def clipped_blocks(grey: np.ndarray) -> np.ndarray:

@@ -5,22 +5,23 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 from crackkit.errors import CrackkitError
-from crackkit.survey.images import frame_path
+from crackkit.survey.images import FrameRejected, frame_path, read_grey
+from crackkit.survey.quality import SMALLEST_PX
+from crackkit.survey.signature import advance, grain_of
 
 # What vendors call the streams that they deliver side by side.
 STREAM_WORDS = re.compile(
     r"intensity|overlay|thumb|preview|(?<![a-z])(?:int|range|rng|depth|3d|masks?|labels?|small|annotated"
-    r"|left|right|front|rear|cam(?:era)?\d)(?![a-z])"
+    r"|left|right|front|rear|cam(?:era)?(?:\d|[ _-]?[a-d]))(?![a-z])"
 )
+SIDE = re.compile(r"(?<![a-z])[lr](?:hs?)?(?![a-z])")
 NUMBER = re.compile(r"(?<!cam)(?<!camera)(?<!\.jp)(?<!\.j)(?!3d\b)[0-9]+")
 MOST_STREAMS = 24
 
@@ -111,14 +112,22 @@ def _same_frames(folder: Path, shapes: tuple[str, str], series: Mapping[str, Map
         return True
     if len(shared) < max(2, len(more) / 2):
         return False
-    # 0001_a and 0001_b are one frame. part_a/0001 and part_b/0001 are two, unless one is a reduced copy.
+    if SIDE.sub("|", shapes[0]) == SIDE.sub("|", shapes[1]):
+        return True
+    # 0001_a and 0001_b are one frame. part_a/0001 and part_b/0001 are two, unless one is a copy of the other:
+    # reduced, or with cracks drawn on.
     stems = {shape.rpartition("*")[0] for shape in shapes}
     if len(stems) == 1 and all("*" in shape.rpartition("/")[2] for shape in shapes):
         return True
-    return _size(folder, more[shared[0]]) != _size(folder, fewer[shared[0]])
+    tried = shared[:: max(1, len(shared) // 3)][:3]
+    return 2 * sum(_one_picture(folder, more[number], fewer[number]) for number in tried) > len(tried)
 
 
-def _size(folder: Path, image: str) -> list[int] | None:
-    with suppress(OSError, Image.DecompressionBombError), Image.open(frame_path(folder, image)) as header:
-        return sorted(header.size)
-    return None
+def _one_picture(folder: Path, *images: str) -> bool:
+    try:
+        one, other = (read_grey(frame_path(folder, image)) for image in images)
+    except FrameRejected:
+        return False
+    if sorted(one.shape) != sorted(other.shape):
+        return True
+    return min(one.shape) >= SMALLEST_PX and advance(grain_of(one), grain_of(other)) == 0

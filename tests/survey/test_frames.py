@@ -184,3 +184,18 @@ def test_a_square_on_the_road_is_square_after_rectification(delivery, gravel, ri
 def test_reading_frames_needs_no_geographic_library():
     script = "import sys, crackkit.survey.frames; sys.exit(bool({'pyproj', 'gpxpy', 'pynmea2'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("grain_px", [1, 1.5, 2])
+def test_a_faint_fine_grain_is_not_blur(delivery, grain_px):
+    noise = np.random.default_rng(0).normal(170, 12, (200, 360))
+    delivery.write("a.png", cv2.GaussianBlur(noise, (0, 0), grain_px).round().astype(np.uint8))
+    assert first_frame(delivery).length_m == 2
+
+
+def test_sensor_noise_does_not_hide_heavy_blur(delivery):
+    rng = np.random.default_rng(0)
+    road = cv2.GaussianBlur(rng.normal(0, 1, (400, 400)), (0, 0), 20)
+    delivery.write("a.png", (120 + 5 * road / road.std() + rng.normal(0, 1.7, road.shape)).astype(np.uint8))
+    with pytest.raises(FrameRejected, match="too blurred"):
+        first_frame(delivery)

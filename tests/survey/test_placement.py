@@ -208,3 +208,11 @@ def test_each_piece_of_ground_in_view_goes_to_exactly_one_frame_that_shows_it(vi
     assert shapely.area(rectangles(seen)).sum() == pytest.approx(in_lane.area)
     assert shapely.union_all(rectangles(seen)).area == pytest.approx(in_lane.area)
     assert np.all(shapely.covers(np.asarray(rectangles(views.loc[seen.index])), np.asarray(rectangles(seen))))
+
+
+def test_a_survey_made_of_a_few_pictures_counts_at_every_position(delivery, gravel):
+    pictures = [0, 1, 2, 2, 0, 1, 0, 2, 1, 1, 0, 2]
+    for number, picture in enumerate(pictures):
+        delivery.write(f"{number}.jpg", gravel(picture))
+    delivery.settings("spacing_m = 2")
+    assert delivery.place().frames.status.tolist() == ["ok"] * 12

@@ -152,3 +152,46 @@ def test_check_finds_a_cut_file_outside_its_sample(delivery, monkeypatch):
     delivery.write("15.jpg", (delivery.folder / "15.jpg").read_bytes()[:5000])
     found = checking.check_survey(delivery.folder)
     assert (found.decoded, list(found.rejected), found.length_km) == (17, ["15.jpg"], 0.08)
+
+
+@pytest.mark.parametrize("shape", ["{}/{}.jpg", "{}_{}.jpg"])
+def test_left_and_right_cameras_are_not_laid_end_to_end(delivery, shape):
+    delivery.frames([shape.format(side, number) for side in "LR" for number in range(3)])
+    with pytest.raises(CrackkitError, match="several streams"):
+        delivery.plan()
+
+
+def test_a_stream_is_known_by_its_pictures_whatever_its_name(delivery, gravel):
+    for number in range(4):
+        marked = gravel(number)
+        marked[:, 100:104] = 255
+        delivery.write(f"raw/{number}.jpg", gravel(number))
+        delivery.write(f"results/{number}.jpg", marked)
+    with pytest.raises(CrackkitError, match=r"raw/.*results/"):
+        delivery.plan()
+
+
+def test_the_table_of_another_survey_is_not_matched_by_number(delivery):
+    delivery.frames(["A12_1_Intensity.jpg", "A12_2_Intensity.jpg"])
+    delivery.table(image=["A12_1_Range.jpg", "A12_2_Range.jpg"], chainage_m=[10, 12])
+    assert delivery.plan().frames.chainage_m.tolist() == [10, 12]
+    delivery.table(image=["A13_1_Intensity.jpg", "A13_2_Intensity.jpg"], chainage_m=[10, 12])
+    with pytest.raises(CrackkitError, match="no name in it"):
+        delivery.plan()
+
+
+def test_a_chainage_under_an_unknown_heading_is_not_dropped_unnoticed(delivery):
+    times = ["20260504_100000", "20260504_100001"]
+    delivery.table(chainge_m=[10, 12], time=times)
+    with pytest.raises(CrackkitError, match=r'line 1: "chainge_m" is not a column\. Did you mean chainage_m'):
+        delivery.plan()
+    delivery.table(KP=[10, 12], altitude=[300, 300], time=times)
+    plan = delivery.plan()
+    assert str(plan.frames.time[1]) == "2026-05-04 10:00:01+00:00"
+    assert any("taken for chainage: KP, altitude" in note for note in plan.notes)
+
+
+def test_a_direction_that_the_chainage_contradicts_is_noted(delivery):
+    delivery.settings(top='direction = "increasing"')
+    delivery.table(chainage_m=[14, 12, 10])
+    assert any("but the chainage is decreasing" in note for note in delivery.plan().notes)
