@@ -1,11 +1,12 @@
 """A picture file to a frame: the road from above, with travel up the picture and the driver's right on the right."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import cv2
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 
 from crackkit.scale import Scale
 from crackkit.survey.images import FrameRejected, frame_path, read_grey
@@ -15,6 +16,7 @@ from crackkit.survey.rig import Camera, Rig
 from crackkit.survey.signature import WHOLE, Signature, boxes_of, grain_of
 
 QUARTER_TURNS = {"up": 0, "right": 1, "down": 2, "left": 3}  # anticlockwise
+MIRRORED_PX = 64
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,20 @@ class _View:
     boxes: np.ndarray
     strip: Strip | None = None
 
+    @cached_property
+    def mirror(self) -> tuple[np.ndarray, np.ndarray]:
+        """Flat indices of the ignored pixels near the road, and of their mirror images in its edge."""
+        assert self.valid is not None
+        nearest = distance_transform_edt(~self.valid, return_distances=False, return_indices=True)
+        ignored = np.array(np.nonzero(~self.valid))
+        inward = nearest[:, ~self.valid] - ignored
+        near = abs(inward).max(axis=0) <= MIRRORED_PX
+        own, mirrored = (
+            np.ravel_multi_index(tuple(pixels[:, near]), self.valid.shape, "clip")
+            for pixels in (ignored, ignored + 2 * inward)
+        )
+        return own, mirrored
+
 
 def read_frame(folder: Path | str, image: str, rig: Rig, camera: str = "") -> Frame:
     """Raises FrameRejected for a bad file or picture. An OSError, which may pass, is let through."""
@@ -57,8 +73,10 @@ def read_frame(folder: Path | str, image: str, rig: Rig, camera: str = "") -> Fr
 
     boxes, valid = view.boxes, view.valid
     if valid is not None:
-        # A caption or a bonnet's edge must not be taken for a crack, nor sway its neighbours.
+        # A caption or a bonnet's edge must not be taken for a crack, nor sway its neighbours. Nor must the edge of a
+        # plain fill, so the road's own texture runs on into it.
         np.copyto(grey, round(cv2.mean(grey, valid.view(np.uint8))[0]), where=~valid)
+        np.put(grey, view.mirror[0], grey.take(view.mirror[1]))
     if (clipped := clipped_blocks(grey)).any():
         lit = cv2.resize((~clipped).view(np.uint8), grey.shape[::-1], interpolation=cv2.INTER_NEAREST).view(bool)
         boxes = boxes_of(lit if valid is None else lit & valid)

@@ -22,7 +22,8 @@ STREAM_WORDS = re.compile(
     r"|left|right|front|rear|cam(?:era)?(?:\d|[ _-]?[a-d]))(?![a-z])"
 )
 SIDE = re.compile(r"(?<![a-z])[lr](?:hs?)?(?![a-z])")
-NUMBER = re.compile(r"(?<!cam)(?<!camera)(?<!\.jp)(?<!\.j)(?!3d\b)[0-9]+")
+# Digits that count frames: not those of cam2, .jp2, 3d or a byte spelt \xe9.
+NUMBER = re.compile(r"(?<!\\x)(?<!\\x[0-9a-f])(?<!cam)(?<!camera)(?<!\.jp)(?<!\.j)(?!3d\b)[0-9]+")
 MOST_STREAMS = 24
 
 

@@ -199,3 +199,11 @@ def test_sensor_noise_does_not_hide_heavy_blur(delivery):
     delivery.write("a.png", (120 + 5 * road / road.std() + rng.normal(0, 1.7, road.shape)).astype(np.uint8))
     with pytest.raises(FrameRejected, match="too blurred"):
         first_frame(delivery)
+
+
+def test_an_ignored_region_leaves_no_edge_to_be_taken_for_a_crack(delivery, gravel):
+    picture = gravel(0)
+    picture[170:] = 0
+    delivery.write("a.png", picture)
+    delivery.settings("ignore = [[0, 170, 360, 200]]")
+    assert (first_frame(delivery).grey[170:] == picture[168:138:-1]).all()

@@ -216,3 +216,9 @@ def test_a_survey_made_of_a_few_pictures_counts_at_every_position(delivery, grav
         delivery.write(f"{number}.jpg", gravel(picture))
     delivery.settings("spacing_m = 2")
     assert delivery.place().frames.status.tolist() == ["ok"] * 12
+
+
+def test_a_byte_that_is_not_utf8_is_no_part_of_a_frames_number(delivery):
+    delivery.frames([f"{number}\udce0.jpg" if number == 5 else f"{number}.jpg" for number in range(20)])
+    delivery.settings("spacing_m = 2")
+    assert delivery.place().frames.along_m.tolist() == list(range(0, 40, 2))
