@@ -55,17 +55,20 @@ def frames_stage(root: Path, folder: Path) -> None:
     """`frames_s` runs from the first frame's submission to the last one's being stored, Prefect's tasks included."""
     cv2.setNumThreads(1)
     plan, detector = plan_survey(folder), load_detector(device="cpu")
-    started = time.monotonic()
-    for image in plan.frames["image"]:
-        process_frame(folder, image, plan.rig, "", detector)
-    bare, seconds = time.monotonic() - started, {}
-    for cores in (1, 2):
-        store = root / f"{folder.name}-{cores}"
-        timed(BIN / "crackkit", "ingest", folder, "--store", store, "--device", "cpu", cores=cores)
-        seconds[cores] = pd.read_parquet(store / "current" / "runs")["frames_s"][0]
+    times: dict[int, list[float]] = {0: [], 1: [], 2: []}
+    for turn in range(REPEATS):
+        started = time.monotonic()
+        for image in plan.frames["image"]:
+            process_frame(folder, image, plan.rig, "", detector)
+        times[0].append(time.monotonic() - started)
+        for cores in (1, 2):
+            store = root / f"{folder.name}-{cores}-{turn}"
+            timed(BIN / "crackkit", "ingest", folder, "--store", store, "--device", "cpu", cores=cores)
+            times[cores].append(pd.read_parquet(store / "current" / "runs")["frames_s"][0])
+    bare, one, two = map(min, times.values())  # whatever else the machine does can only add
     print(
-        f"{len(plan.frames)} frames: bare loop {bare:.1f} s; flow on one core {seconds[1]:.1f} s "
-        f"({seconds[1] / bare:.2f} times), on two {seconds[2]:.1f} s ({seconds[1] / seconds[2]:.2f} times as fast)"
+        f"{len(plan.frames)} frames: bare loop {bare:.1f} s; flow on one core {one:.1f} s "
+        f"({one / bare:.2f} times), on two {two:.1f} s ({one / two:.2f} times as fast)"
     )
 
 

@@ -73,8 +73,9 @@ class Stages:
             if not reuse(self.store, runs.run_folder(self.store, run_id)):
                 self.runner.check_time()
                 self.runner.stage(self.score, survey_id, entry)
-        routes = runs.read_run(self.store, run_id, "units", ["route"])["route"]
-        return replace(entry, routes=sorted(routes.drop_null().unique().to_pylist()))
+        units = runs.read_run(self.store, run_id, "units", ["route", "survey_date"]).to_pydict()
+        day = next(filter(None, units["survey_date"]), None)
+        return replace(entry, routes=sorted(set(units["route"])), date=day.isoformat() if day else None)
 
     def assemble(self, assembly_id: str, plan: SurveyPlan, frames: pa.Table, facts: dict[str, Any]) -> None:
         started = time.perf_counter()

@@ -77,7 +77,7 @@ def serve(
     paths = {"inbox": inbox, "store": store, "rig": options.get("rig")}
     options = {name: value for name, value in options.items() if value is not None}
     options |= {name: str(Path(path).resolve()) for name, path in paths.items() if path}
-    shared = {name: options[name] for name in ("store", "device", "workers", "ray") if name in options}
+    shared: dict[str, Any] = {name: options[name] for name in ("store", "device", "workers", "ray") if name in options}
     timezone = timezone or get_localzone_name()
     if timezone not in available_timezones():
         raise CrackkitError(f"There is no time zone {timezone!r}. Give --timezone, such as Europe/London or UTC.")
@@ -86,7 +86,6 @@ def serve(
     except ValueError as error:
         raise CrackkitError(f"{error}. Give minute, hour, day, month and weekday, such as '0 2 * * *'.") from error
     jobs: list[prefect.Flow[..., None]] = [nightly, reprocess]
-    arguments: list[dict[str, Any]] = [options, shared]
     deployments: list[Any] = [
         job.to_deployment(
             name=file_name(Path(options["store"]).name, options["store"]),  # one server may serve many stores
@@ -95,7 +94,7 @@ def serve(
             concurrency_limit=1,
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
-        for job, schedule, parameters in zip(jobs, schedules, arguments, strict=True)
+        for job, schedule, parameters in zip(jobs, schedules, (options, shared), strict=True)
     ]
     with connected(port):
         prefect.serve(*deployments)

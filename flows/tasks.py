@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import Any
 
 import httpx
-from prefect import flow, get_run_logger, task
+from prefect import Flow, get_run_logger, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
@@ -47,7 +47,7 @@ def run_as_flow(name: str, parameters: dict[str, Any], work: Callable[[], Summar
     _JOB.set(work_and_conclude)
     try:
         with suppress(SurveysFailed):
-            flow(_job, name=f"crackkit-{name}", persist_result=False, validate_parameters=False)(**parameters)
+            Flow(_job, name=f"crackkit-{name}", persist_result=False, validate_parameters=False)(**parameters)
     except httpx.HTTPError as error:
         if not summaries:
             raise CrackkitError(f"The Prefect server failed ({error}). Check it, and run again.") from error

@@ -42,6 +42,7 @@ class Entry:
     twins: list[str] = field(default_factory=list)  # those of the other folders that are exact copies
     run_id: str = ""
     scoring: str = ""  # the settings, network and observations that scored it
+    date: str | None = None
     routes: list[str] = field(default_factory=list)
 
 
@@ -106,6 +107,8 @@ def current(store: Path) -> Snapshot | None:
         return read_snapshot(store.resolve() / "snapshots" / link.readlink().name)
     if note.is_file():  # a copy of the store that did not keep links
         return read_snapshot(store.resolve() / note.read_text())
+    if (real := store.resolve()).parent.name == "snapshots" and (real / "manifest.json").exists():
+        raise CrackkitError(f"{store} is one snapshot's tables. Give the store itself: {real.parent.parent}")
     return None
 
 

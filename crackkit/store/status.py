@@ -13,6 +13,7 @@ LISTED = 20
 
 class SurveyStatus(NamedTuple):
     survey_id: str
+    date: str | None
     routes: list[str]
     source: str
     stale: bool  # not made with the store's model and settings and this release
@@ -50,7 +51,8 @@ class Status:
                 f"Observations: {self.recipe.observations_file or 'none'}",
             ]
         surveys = [
-            [s.survey_id, " ".join(s.routes[:3]) + " ..." * (len(s.routes) > 3), _source(s)] for s in self.surveys
+            [s.survey_id, s.date or "undated", " ".join(s.routes[:3]) + " ..." * (len(s.routes) > 3), _source(s)]
+            for s in self.surveys
         ]
         snapshots = [
             [s.name + " *" * (s.name == self.snapshot), s.created, s.action, s.model, f"surveys: {s.surveys:,}"]
@@ -73,7 +75,9 @@ def status(store: Path | str) -> Status:
         return Status(store, None, None, [], [], failures)
     latest = pin(store)
     surveys = [
-        SurveyStatus(name, entry.routes, entry.source, is_stale(entry, latest.recipe), Path(entry.source).is_dir())
+        SurveyStatus(
+            name, entry.date, entry.routes, entry.source, is_stale(entry, latest.recipe), Path(entry.source).is_dir()
+        )
         for name, entry in latest.surveys.items()
     ]
     snapshots = []

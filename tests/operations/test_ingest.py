@@ -173,6 +173,12 @@ def test_a_store_of_a_newer_format_is_refused(jobs, deliver, store):
     assert snapshot_names(store) == ["000001"]
 
 
+def test_the_tables_folder_is_not_taken_for_a_new_store(jobs, deliver, store):
+    jobs.ingest(deliver("A1"))
+    with pytest.raises(CrackkitError, match="Give the store itself"):
+        jobs.ingest(deliver("B2"), store / "current")
+
+
 def test_a_store_copied_without_its_links_goes_on_working(jobs, deliver, store, table, tmp_path):
     jobs.ingest(deliver("A1"))
     copy = shutil.copytree(store, tmp_path / "copy")

@@ -51,9 +51,10 @@ def test_a_bad_survey_stops_no_other_and_is_reported_until_put_right(jobs, deliv
     assert "mm_per_pix" in summary.failed[str(inbox / "B2")] and "mm_per_pix" in str(status(store))
     assert len(status(store).failures) == 2
 
-    (inbox / "B2" / "survey.toml").write_text("[camera]\nmm_per_px = 4")
+    (inbox / "B2" / "survey.toml").write_text("date = 2026-05-04\n[camera]\nmm_per_px = 4")
     (inbox / "share").unlink()
     assert jobs.nightly().ok and not status(store).failures
+    assert [survey.date for survey in status(store).surveys] == [None, "2026-05-04", None]
 
 
 def test_copies_in_the_inbox_are_counted_once_and_then_left_alone(jobs, deliver, inbox, table):
