@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from crackkit import labels
 from crackkit.training.datasets import UNKNOWN, Example
@@ -77,6 +78,23 @@ def overlay(
     return grey, np.maximum(first[1], second[1])
 
 
+def with_clean_crack(crop: tuple[np.ndarray, np.ndarray], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Add a crack as even as a joint, but winding. Labelled sets have none, so a network would take it for a joint."""
+    grey, mask = crop
+    steps, width_px = int(rng.uniform(0.15, 0.8) * len(grey)), log_uniform(rng, 1.3, 12)
+    turns = gaussian_filter1d(rng.standard_normal(steps), log_uniform(rng, max(2, width_px / 2), 22))
+    heading = rng.uniform(0, 2 * np.pi) + (turns - turns.mean()) / turns.std() * log_uniform(rng, 0.09, 0.5)
+    path = np.cumsum(2 * np.column_stack([np.cos(heading), np.sin(heading)]), axis=0)
+    path += rng.uniform(0.15, 0.85, 2) * len(grey) - path.mean(axis=0)
+    opening, label = np.zeros((2, *grey.shape), np.uint8)
+    points = [(path * 16).astype(np.int32)]
+    cv2.polylines(opening, points, False, (255,), max(round(width_px - 1), 1), cv2.LINE_AA, shift=4)
+    cv2.polylines(label, points, False, (labels.OPEN,), max(round(width_px - 1), 2), shift=4)
+    shade = cv2.GaussianBlur(opening, (0, 0), rng.uniform(0.3, 0.9))
+    lost = cv2.multiply(grey, shade, scale=rng.uniform(0.35, 0.85) / 255)
+    return cv2.subtract(grey, lost), np.maximum(mask, label)
+
+
 def rephotograph(grey: np.ndarray, rng: np.random.Generator, roughness: float = 1.0) -> np.ndarray:
     """Another focus, tone curve, exposure, sensor and compression."""
 
@@ -108,7 +126,7 @@ def pick(pools: Sequence[Pool], rng: np.random.Generator) -> Pool:
 
 
 def crop_batch(
-    pools: Sequence[Pool], rng: np.random.Generator, count: int, size: int, roughness: float
+    pools: Sequence[Pool], rng: np.random.Generator, count: int, size: int, roughness: float, clean_cracks: float = 0
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pictures and masks, each (count, 1, size, size)."""
     greys, masks = np.empty((2, count, 1, size, size), np.uint8)
@@ -116,6 +134,8 @@ def crop_batch(
         crop = cut(pick(pools, rng), rng, size, roughness)
         if rng.random() < 0.1 * roughness and not (crop[1] == labels.SEALED).any():
             crop = overlay(crop, cut(pick(pools, rng), rng, size, roughness))
+        if clean_cracks and rng.random() < clean_cracks:
+            crop = with_clean_crack(crop, rng)
         greys[index, 0], masks[index, 0] = rephotograph(crop[0], rng, roughness), crop[1]
     return greys, masks
 
