@@ -7,6 +7,9 @@ from crackkit import labels
 from crackkit.detect.architecture import CELL_PX, Decision
 from crackkit.detect.tiling import Box
 
+# The certain pixels that a stretch needs: about 8 px of a thin crack.
+CORE_PX = 24
+
 
 def decide(crack: np.ndarray, sealed: np.ndarray, decision: Decision) -> np.ndarray:
     """Keep each likely stretch of crack that is near certain somewhere, and mark what is sealed.
@@ -25,8 +28,8 @@ def decide(crack: np.ndarray, sealed: np.ndarray, decision: Decision) -> np.ndar
             continue
         x, y = found.reshape(-1, 2).T.astype(np.intp)
         count, parts = cv2.connectedComponents(above)
-        part, certain = parts[y, x].astype(np.intp), np.zeros(count, bool)
-        certain[part[crack[box.slices][y, x] >= decision.core * 255]] = True
+        part = parts[y, x].astype(np.intp)
+        certain = np.bincount(part[crack[box.slices][y, x] >= decision.core * 255], minlength=count) >= CORE_PX
         cell = (y // CELL_PX + top, x // CELL_PX + left)
         kept = certain[part] & (islands[cell] == island)
         kind = np.where(sealed[cell] > decision.sealed, labels.SEALED, labels.OPEN)

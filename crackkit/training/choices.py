@@ -17,7 +17,7 @@ from crackkit.training.scores import compare_masks, summarise
 THRESHOLDS = (0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.625, 0.65, 0.7, 0.8)
 # Smoothing leaves a sure line 2 px wide at 0.62, and a model for surveys must keep such hairlines.
 HAIRLINE_THRESHOLD = 0.5
-CORES = (0.7, 0.8, 0.9, 0.95)
+CORES = (0.8, 0.9, 0.95)
 CALIBRATION_CROPS = 48
 
 

@@ -30,7 +30,7 @@ def length_m(detector, grey, scale=TWO_MM):
 def test_a_likely_stretch_is_kept_only_with_a_certain_core():
     crack, sealed = np.zeros((64, 96), np.uint8), np.zeros((8, 12))
     crack[8:12], crack[30:34], crack[50:54] = 180, 180, 255
-    crack[9, 90], sealed[6, :6] = 250, 0.9
+    crack[8:12, 80:90], crack[30:34, 88:90], sealed[6, :6] = 250, 250, 0.9
     mask = decide(crack, sealed, Decision(threshold=0.4, core=0.9))
     assert (mask[8:12] == labels.OPEN).all() and not mask[14:48].any()
     assert (mask[50:54, :48] == labels.SEALED).all() and (mask[50:54, 48:] == labels.OPEN).all()
@@ -112,7 +112,7 @@ def test_gpu_memory_running_out_is_a_memory_error(survey_model):
 
 
 def test_eight_views_give_the_same_mask_however_the_picture_is_turned(detector, cracked_frame):
-    turning, grey = replace(detector, decision=replace(detector.decision, views=8)), cracked_frame[0][:320, :256]
+    turning, grey = replace(detector, decision=replace(detector.decision, views=8)), cracked_frame[0][384:704, 512:768]
     assert turning.detect(grey).any() and (turning.detect(grey) == turning.detect(grey.T).T).all()
 
 

@@ -18,7 +18,7 @@ from crackkit.training.scores import compare_masks
 def save(cracked_frame):
     def write(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        cv2.imwrite(str(path), cracked_frame[0][:301, :403])
+        cv2.imwrite(str(path), cracked_frame[0][400:701, 500:903])
         return path
 
     return write
@@ -32,7 +32,7 @@ def test_the_command_writes_masks_and_names_what_it_cannot_read(tmp_path, save, 
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["a.b.png"]
     mask = cv2.imread(str(tmp_path / "out/a.b.png"), cv2.IMREAD_UNCHANGED)
     assert np.unique(mask).tolist() == [0, 255]
-    assert compare_masks(mask > 0, cracked_frame[1][:301, :403] > 0).lines.f1 > 0.95
+    assert compare_masks(mask > 0, cracked_frame[1][400:701, 500:903] > 0).lines.f1 > 0.95
 
 
 def test_a_stem_used_in_two_subfolders_keeps_them(tmp_path, save):
