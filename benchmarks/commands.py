@@ -19,7 +19,7 @@ from flow_overhead import timed
 from small_surveys import BIN, prefect_server, repeated
 
 import crackkit
-from crackkit import pipeline_jobs
+from crackkit.jobs import intake
 from crackkit.survey.images import find_images
 from crackkit.synthetic.drive import write_survey
 from crackkit.synthetic.road import cracked_road
@@ -31,7 +31,7 @@ def prepare(root: Path, images: list[Path], frames: int) -> None:
     survey = repeated(images, root / "inbox/survey", frames, 2)
     crackkit.segment(survey, root / "set/masks", mm_per_px=2)
     shutil.copytree(survey, root / "set/images")
-    pipeline_jobs.ingest(survey, root / "store")
+    intake.ingest(survey, root / "store")
     (root / "scoring.toml").write_text('protocol = "ltpp"\n')
     shutil.copytree(root / "store", root / "twice", symlinks=True)
     crackkit.reprocess(root / "twice", scoring=root / "scoring.toml")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from crackkit.pipeline_jobs import ingest
+from crackkit.jobs.intake import ingest
 from crackkit.synthetic.drive import write_survey
 from crackkit.synthetic.road import CONDITIONS, cracked_road
 

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from crackkit.pipeline_jobs import ingest
+from crackkit.jobs.intake import ingest
 from crackkit.survey import plan_survey, read_frame
 from crackkit.synthetic.drive import write_survey
 from crackkit.synthetic.road import cracked_road

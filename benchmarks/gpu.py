@@ -16,8 +16,8 @@ import pandas as pd
 import torch
 
 from crackkit.detect import resolve_model
-from crackkit.pipeline_pool import Pool
-from crackkit.processes import usable_cores, worker_devices
+from crackkit.jobs.pool import Pool
+from crackkit.jobs.processes import usable_cores, worker_devices
 from crackkit.survey import Rig
 from crackkit.survey.images import find_images, read_grey
 

@@ -27,14 +27,14 @@ from crackkit.flows.runner import FlowRunner
 from small_surveys import prefect_server, processes_of, rows_by_survey, survey
 from tqdm import tqdm
 
-from crackkit import pipeline_jobs, pipeline_reprocess
 from crackkit.detect.model_file import read_model, resolve_model, write_model
+from crackkit.jobs import intake, reprocessing
 from crackkit.store.snapshots import pin
 
 PRELOADED = [
     "prefect",
     "crackkit.flows.tasks",
-    "crackkit.pipeline_survey",
+    "crackkit.jobs.stages",
     "crackkit.condition.scoring",
     "crackkit.measure.joining",
 ]
@@ -55,9 +55,9 @@ def job(name: str, root: Path, writes: Any, last_write: int | None) -> None:
     sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115 (the progress bars)
     runner = FlowRunner(workers=2, chunk_frames=2)
     if name == "nightly":
-        summary = pipeline_jobs.nightly(root / "inbox", root / "store", runner=runner)
+        summary = intake.nightly(root / "inbox", root / "store", runner=runner)
     else:
-        summary = pipeline_reprocess.reprocess(root / "store", model=root / "other.safetensors", runner=runner)
+        summary = reprocessing.reprocess(root / "store", model=root / "other.safetensors", runner=runner)
     sys.exit(not summary.ok)
 
 
@@ -104,7 +104,7 @@ def main(kills: int, seed: int, root: Path) -> None:
     held = {image: image.read_bytes() for image in late}
     for image in late:
         image.unlink()
-    pipeline_jobs.nightly(root / "inbox", store)
+    intake.nightly(root / "inbox", store)
     for image, content in held.items():
         image.write_bytes(content)
     survey(root / "inbox" / "B", 2, 6)

@@ -13,10 +13,10 @@ import pandas as pd
 import shapely
 from scipy.ndimage import gaussian_filter1d
 
+from crackkit.network.files import read_network
+from crackkit.network.matching import match_drive
+from crackkit.network.segments import Segments
 from crackkit.survey import place_frames, plan_survey
-from crackkit.survey.matching import match_drive
-from crackkit.survey.network_files import read_network
-from crackkit.survey.network_segments import Segments
 
 NOISE_M, LANE_OFFSET_M, FRAME_M, DRIVE_M = 3.0, 1.5, 2.0, 4000.0
 # Whether the wheel's distance is logged, and over how many frames the noise is correlated.

@@ -16,7 +16,7 @@ import duckdb
 import pandas as pd
 from small_surveys import survey
 
-from crackkit.pipeline_jobs import ingest
+from crackkit.jobs.intake import ingest
 from crackkit.store.publishing import publish, rollback
 from crackkit.store.snapshots import Snapshot, pin, snapshot_names
 

@@ -19,10 +19,10 @@ import pyarrow.dataset
 import shapely
 
 from crackkit.condition.settings import ScoringSettings
+from crackkit.jobs.intake import ingest
+from crackkit.jobs.reprocessing import reprocess
 from crackkit.measure import RoadCracks
 from crackkit.pipeline import Assembly
-from crackkit.pipeline_jobs import ingest
-from crackkit.pipeline_reprocess import reprocess
 from crackkit.store import runs
 from crackkit.store.publishing import publish
 from crackkit.store.snapshots import pin

@@ -19,12 +19,12 @@ from typing import Any
 import pandas as pd
 from small_surveys import BIN, prefect_server, processes_of, repeated, survey
 
-from crackkit import pipeline_jobs, pipeline_reprocess
 from crackkit.condition.settings import ScoringSettings
 from crackkit.detect import load_detector
+from crackkit.jobs import intake, reprocessing
+from crackkit.jobs.pool import Pool
+from crackkit.jobs.runner import Runner
 from crackkit.pipeline import FrameResult, process_frame
-from crackkit.pipeline_pool import Pool
-from crackkit.pipeline_runner import Runner
 from crackkit.store.deliveries import look_at
 from crackkit.store.publishing import publish
 from crackkit.store.snapshots import pin
@@ -90,7 +90,7 @@ def long_survey(root: Path, frames: int = 100_000) -> None:
         folder / "frames.csv", index=False
     )
     started, cpu = time.monotonic(), time.process_time()
-    (done,) = pipeline_jobs.ingest(folder, root / "store", runner=RecallingRunner()).surveys
+    (done,) = intake.ingest(folder, root / "store", runner=RecallingRunner()).surveys
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
     print(
         done.headline(),
@@ -101,14 +101,14 @@ def long_survey(root: Path, frames: int = 100_000) -> None:
     print(f"  the store: {subprocess.check_output(['du', '-sm', root / 'store']).split()[0].decode()} MB")
     command("ingest again, unchanged", "ingest", folder, "--store", root / "store")
     started = time.process_time()
-    pipeline_reprocess.reprocess(root / "store", scoring=ScoringSettings(unit_length_m=50))
+    reprocessing.reprocess(root / "store", scoring=ScoringSettings(unit_length_m=50))
     print(f"Scoring again: {time.process_time() - started:.1f} CPU s")
 
 
 def many_surveys(root: Path, surveys: int = 2000, files: int = 200) -> None:
     """One real run stands for every survey, under as many names, and each has a folder of its own."""
     store, inbox = root / "store", root / "inbox"
-    pipeline_jobs.ingest(survey(root / "road", 1, 30), store)
+    intake.ingest(survey(root / "road", 1, 30), store)
     base, entries = pin(store), {}
     (entry,) = base.surveys.values()
     for number in range(surveys):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crackkit.errors import CrackkitError
 from crackkit.flows.ingest import ingest
-from crackkit.pipeline_summary import Summary
+from crackkit.jobs.summary import Summary
 from crackkit.report.page import write_report
 from crackkit.store.reader import open_store
 from crackkit.synthetic.drive import write_survey

@@ -11,8 +11,8 @@ from typing import Any
 from crackkit.flows.runner import FlowRunner
 
 from crackkit.errors import CrackkitError
-from crackkit.pipeline_runner import Chunk, Runner, Tick, measure_chunk
-from crackkit.pipeline_summary import Summary
+from crackkit.jobs.runner import Chunk, Runner, Tick, measure_chunk
+from crackkit.jobs.summary import Summary
 
 
 @dataclass

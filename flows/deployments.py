@@ -14,7 +14,7 @@ from prefect.types.entrypoint import EntrypointType
 from tzlocal import get_localzone_name
 
 from crackkit.errors import CrackkitError
-from crackkit.pipeline_jobs import SETTLE_MINUTES
+from crackkit.jobs.intake import SETTLE_MINUTES
 from crackkit.scale import Scale
 from crackkit.store.deliveries import survey_folders
 from crackkit.store.files import file_name

@@ -5,8 +5,8 @@ from typing import Unpack
 
 from crackkit.flows.runner import runner_for
 
-from crackkit import pipeline_jobs
-from crackkit.pipeline_summary import Summary
+from crackkit.jobs import intake
+from crackkit.jobs.summary import Summary
 from crackkit.scale import ScaleLike
 from crackkit.store.recipes import Choices
 
@@ -28,4 +28,4 @@ def ingest(
     `ray` is the address of a cluster to measure the frames on.
     """
     runner = runner_for(device, workers, ray)
-    return pipeline_jobs.ingest(folder, store, mm_per_px=mm_per_px, rig=rig, runner=runner, **choices)
+    return intake.ingest(folder, store, mm_per_px=mm_per_px, rig=rig, runner=runner, **choices)

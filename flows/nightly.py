@@ -6,8 +6,8 @@ from typing import Unpack
 from crackkit.flows.notifying import notify_on_failure
 from crackkit.flows.runner import runner_for
 
-from crackkit import pipeline_jobs
-from crackkit.pipeline_summary import Summary
+from crackkit.jobs import intake
+from crackkit.jobs.summary import Summary
 from crackkit.scale import ScaleLike
 from crackkit.store.pruning import KEEP_DAYS
 from crackkit.store.recipes import Choices
@@ -19,7 +19,7 @@ def nightly(
     *,
     mm_per_px: ScaleLike | None = None,
     rig: Path | str | None = None,
-    settle_minutes: float = pipeline_jobs.SETTLE_MINUTES,
+    settle_minutes: float = intake.SETTLE_MINUTES,
     keep_days: float = KEEP_DAYS,
     device: str = "auto",
     workers: int | None = None,
@@ -32,7 +32,7 @@ def nightly(
     """
     return notify_on_failure(
         "nightly",
-        lambda: pipeline_jobs.nightly(
+        lambda: intake.nightly(
             inbox,
             store,
             mm_per_px=mm_per_px,

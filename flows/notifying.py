@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 
 from crackkit.errors import CrackkitError
-from crackkit.pipeline_summary import Summary
+from crackkit.jobs.summary import Summary
 
 # The address may hold a password, so it is kept out of command lines and flow parameters.
 VARIABLE = "CRACKKIT_NOTIFY"

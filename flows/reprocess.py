@@ -7,8 +7,8 @@ from typing import Unpack
 from crackkit.flows.notifying import notify_on_failure
 from crackkit.flows.runner import runner_for
 
-from crackkit import pipeline_reprocess
-from crackkit.pipeline_summary import Summary
+from crackkit.jobs import reprocessing
+from crackkit.jobs.summary import Summary
 from crackkit.store.recipes import Choices
 
 
@@ -29,7 +29,7 @@ def reprocess(
     """
     return notify_on_failure(
         "reprocess",
-        lambda: pipeline_reprocess.reprocess(
+        lambda: reprocessing.reprocess(
             store, routes=routes, hours=hours, runner=runner_for(device, workers, ray), **choices
         ),
     )

@@ -12,8 +12,8 @@ from typing import Any
 
 from crackkit.flows.server import connected
 
-from crackkit.pipeline_runner import Chunk, Result, Runner, Tick, measure_chunk
-from crackkit.pipeline_summary import Summary
+from crackkit.jobs.runner import Chunk, Result, Runner, Tick, measure_chunk
+from crackkit.jobs.summary import Summary
 
 
 class FlowRunner(Runner):

@@ -18,7 +18,7 @@ from urllib.request import getproxies
 from filelock import FileLock
 
 from crackkit.errors import CrackkitError
-from crackkit.processes import end_with_parent, start_module, stop
+from crackkit.jobs.processes import end_with_parent, start_module, stop
 
 START_TIMEOUT_S = 600
 NEEDED_LATER = ("crackkit.flows.tasks", "crackkit.measure.joining", "crackkit.condition.scoring")

@@ -12,7 +12,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
 
 from crackkit.errors import CrackkitError
-from crackkit.pipeline_summary import Summary
+from crackkit.jobs.summary import Summary
 
 # Not a parameter or a closure, which Prefect would send to its server, or to a cluster with every task.
 _JOB: ContextVar[Callable[[], None]] = ContextVar("job")

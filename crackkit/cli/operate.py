@@ -11,7 +11,7 @@ from crackkit.cli import main, options
 from crackkit.cli.options import PATH
 
 if TYPE_CHECKING:
-    from crackkit.pipeline_summary import Summary
+    from crackkit.jobs.summary import Summary
 
 Decorator = Callable[[Any], Any]
 

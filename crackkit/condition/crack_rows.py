@@ -9,7 +9,7 @@ from crackkit.condition.geometry import on_the_road
 from crackkit.condition.ground import Ground
 from crackkit.condition.pci import SEVERITIES
 from crackkit.condition.protocols import lengths_by_class
-from crackkit.survey.network import merge_ranges
+from crackkit.network.routes import merge_ranges
 
 
 def crack_rows(cracks: pd.DataFrame, found: Findings, ground: Ground, units: pd.DataFrame) -> pd.DataFrame:

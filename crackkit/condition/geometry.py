@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from crackkit.condition.ground import Ground
 from crackkit.condition.roads import Road
-from crackkit.survey.network import GEOD, Network
+from crackkit.network.routes import GEOD, Network
 
 _COURSE_STEP_M = 2.0
 _DRAWN_EVERY_M = 10.0

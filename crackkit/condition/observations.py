@@ -9,9 +9,9 @@ import pandas as pd
 
 from crackkit.condition.typed_distresses import DISTRESS_COLUMNS, DISTRESS_HEADINGS, distress_rows, sum_distresses
 from crackkit.errors import CrackkitError
-from crackkit.survey.network import plain_names
-from crackkit.survey.network_columns import DIRECTION, MEASURES, ROUTE, directions_of, lanes_of, measures_of
-from crackkit.typed import Table, read_table
+from crackkit.network.columns import DIRECTION, MEASURES, ROUTE, directions_of, lanes_of, measures_of
+from crackkit.network.routes import plain_names
+from crackkit.typed.tables import Table, read_table
 
 _HEADINGS = {
     **DISTRESS_HEADINGS,

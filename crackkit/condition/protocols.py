@@ -9,7 +9,7 @@ from crackkit.condition.findings import ALLIGATOR, KINDS, Findings, totals, zone
 from crackkit.condition.ground import Ground
 from crackkit.condition.pci import SEVERITIES
 from crackkit.condition.settings import ScoringSettings
-from crackkit.survey.network import merge_ranges
+from crackkit.network.routes import merge_ranges
 
 _R85_KINDS = np.array(["longitudinal", "pattern", "other", "transverse"])
 _LTPP_LINES = np.array(["longitudinal_non_wheel_path", "longitudinal_wheel_path"])

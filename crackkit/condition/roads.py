@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from crackkit.survey.matching import Pass
-from crackkit.survey.network import SNAP_M, Network, merge_ranges, within
+from crackkit.network.matching import Pass
+from crackkit.network.routes import SNAP_M, Network, merge_ranges, within
 
 # ASTM D6433: an asphalt sample unit is 225 +/- 90 m2.
 SMALLEST_UNIT_M2, LARGEST_UNIT_M2 = 135.0, 315.0

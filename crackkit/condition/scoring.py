@@ -24,8 +24,8 @@ from crackkit.condition.roads import (
 )
 from crackkit.condition.schemas import SCHEMAS
 from crackkit.condition.settings import ScoringSettings
-from crackkit.survey.matching import match_drive
-from crackkit.survey.network import NO_NETWORK, Network
+from crackkit.network.matching import match_drive
+from crackkit.network.routes import NO_NETWORK, Network
 
 if TYPE_CHECKING:
     from crackkit.measure import RoadCracks

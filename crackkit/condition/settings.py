@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from crackkit.typed_toml import Settings, read_toml
+from crackkit.typed.toml import Settings, read_toml
 
 
 def _rising(limits: tuple[float, ...]) -> tuple[float, ...]:

@@ -8,7 +8,7 @@ from crackkit.condition.ground import Ground
 from crackkit.condition.pci import SEVERITIES, Worksheet, rating_of
 from crackkit.condition.protocols import reason_unscored
 from crackkit.condition.settings import ScoringSettings
-from crackkit.survey.network import SNAP_M
+from crackkit.network.routes import SNAP_M
 
 _EXTENTS = {
     (distress, severity): f"{distress}_{level}_{unit}"

@@ -7,7 +7,7 @@ import pandas as pd
 from crackkit.condition.pci import QUANTITY_UNITS, score_quantities
 from crackkit.errors import CrackkitError
 from crackkit.report.tables import write_table
-from crackkit.typed import Table, heading_key, read_table
+from crackkit.typed.tables import Table, heading_key, read_table
 
 DISTRESS_COLUMNS = ["distress", "severity", "quantity"]
 DISTRESS_HEADINGS = {

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from crackkit.condition.settings import ScoringSettings
-    from crackkit.survey.network import Network
+    from crackkit.network.routes import Network
 
 LIBRARIES = ("crackkit", "numpy", "onnxruntime", "opencv-python-headless", "simplejpeg", "torch")
 
@@ -105,7 +105,7 @@ def load_scoring(store: Path, recipe: Recipe) -> Scoring:
 
     network = observations = None
     if recipe.network_file:
-        from crackkit.survey.network import Network
+        from crackkit.network.routes import Network
 
         network = Network.from_table(pq.ParquetFile(store / "inputs" / recipe.network_file).read())
     if recipe.observations_file:
@@ -140,7 +140,7 @@ def _tables(choices: Choices, completing: Snapshot | None) -> dict[str, bytes]:
     if choices.get("network") or choices.get("sections"):
         import pyarrow.parquet as pq
 
-        from crackkit.survey.network_files import read_network
+        from crackkit.network.files import read_network
 
         network, buffer = read_network(choices.get("network"), choices.get("sections")), io.BytesIO()
         if completing and (stored := load_scoring(completing.store, completing.recipe).network):

@@ -11,7 +11,7 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
 from crackkit.survey.images import FORMATS, frame_path
-from crackkit.typed_times import offset_minutes
+from crackkit.typed.times import offset_minutes
 
 SAMPLE = 20
 

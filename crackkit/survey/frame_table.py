@@ -10,7 +10,7 @@ import pandas as pd
 from crackkit.errors import CrackkitError
 from crackkit.survey.settings import UNITS, PositionSettings
 from crackkit.survey.streams import fold
-from crackkit.typed import Table, heading_key, read_table
+from crackkit.typed.tables import Table, heading_key, read_table
 
 _DISTANCES = ("chainage", "station", "distance", "dist", "odometer", "dmi")
 _UNIT_OF = {

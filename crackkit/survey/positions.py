@@ -13,7 +13,7 @@ from crackkit.survey.gps import Plane, is_fix, stray_fixes
 from crackkit.survey.logs import DAY_S, check_clock, positions_at, read_log
 from crackkit.survey.settings import PositionSettings, SurveyFile, find_file
 from crackkit.survey.streams import number_shots
-from crackkit.typed_times import NO_DAY
+from crackkit.typed.times import NO_DAY
 
 LOG_SUFFIXES = (".gpx", ".nmea", ".nma")
 EPOCH = pd.Timestamp(0, tz="UTC")

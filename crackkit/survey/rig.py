@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from crackkit.errors import CrackkitError
 from crackkit.scale import Scale
-from crackkit.typed_toml import Settings
+from crackkit.typed.toml import Settings
 
 USUAL_LANE_M = 3.6
 

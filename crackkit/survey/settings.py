@@ -15,9 +15,9 @@ from crackkit.errors import CrackkitError
 from crackkit.scale import Scale, ScaleLike
 from crackkit.survey.rectify import ground_to_pixels
 from crackkit.survey.rig import USUAL_LANE_M, Camera, Folded, Mounting, Rig
-from crackkit.typed import heading_key
-from crackkit.typed_times import offset_minutes, parse_times
-from crackkit.typed_toml import Settings, read_toml, validate
+from crackkit.typed.tables import heading_key
+from crackkit.typed.times import offset_minutes, parse_times
+from crackkit.typed.toml import Settings, read_toml, validate
 
 SURFACES = {
     "asphalt": ("ac", "hma", "bituminous", "bitumen", "flexible", "tarmac", "asphaltconcrete", "composite"),

@@ -12,6 +12,7 @@ from crackkit.detect.model_file import Model
 from crackkit.measure import clean_mask
 from crackkit.training.crops import Pool, crop_batch
 from crackkit.training.datasets import Example
+from crackkit.training.recipes import Recipe
 from crackkit.training.scores import compare_masks, summarise
 
 THRESHOLDS = (0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.625, 0.65, 0.7, 0.8)
@@ -21,8 +22,9 @@ CORES = (0.8, 0.9, 0.95)
 CALIBRATION_CROPS = 48
 
 
-def calibration_pictures(pools: Sequence[Pool], seed: int) -> list[np.ndarray]:
-    return list(crop_batch(pools, np.random.default_rng(seed), CALIBRATION_CROPS, 256, roughness=0.5)[0][:, 0])
+def calibration_pictures(pools: Sequence[Pool], recipe: Recipe, seed: int) -> list[np.ndarray]:
+    gentler = replace(recipe, batch=CALIBRATION_CROPS, crop_px=256, roughness=0.5)
+    return list(crop_batch(pools, gentler, np.random.default_rng(seed))[0][:, 0])
 
 
 def best_decision(model: Model, validation: Mapping[str, Sequence[Example]], device: str, hairlines: bool) -> Decision:

@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from crackkit import labels
 from crackkit.training.datasets import UNKNOWN, Example
-from crackkit.training.recipes import Source
+from crackkit.training.recipes import Recipe, Source
 
 NEAR_CRACK_SHARE, NEAR_CLUTTER_SHARE = 0.45, 0.35
 _NOISE = np.random.default_rng(0).standard_normal((1024, 1024), np.float32)
@@ -125,16 +125,15 @@ def pick(pools: Sequence[Pool], rng: np.random.Generator) -> Pool:
     return pools[rng.choice(len(pools), p=shares / shares.sum())]
 
 
-def crop_batch(
-    pools: Sequence[Pool], rng: np.random.Generator, count: int, size: int, roughness: float, clean_cracks: float = 0
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pictures and masks, each (count, 1, size, size)."""
-    greys, masks = np.empty((2, count, 1, size, size), np.uint8)
-    for index in range(count):
+def crop_batch(pools: Sequence[Pool], recipe: Recipe, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Pictures and masks, each (batch, 1, size, size)."""
+    size, roughness = recipe.crop_px, recipe.roughness
+    greys, masks = np.empty((2, recipe.batch, 1, size, size), np.uint8)
+    for index in range(recipe.batch):
         crop = cut(pick(pools, rng), rng, size, roughness)
         if rng.random() < 0.1 * roughness and not (crop[1] == labels.SEALED).any():
             crop = overlay(crop, cut(pick(pools, rng), rng, size, roughness))
-        if clean_cracks and rng.random() < clean_cracks:
+        if recipe.clean_cracks and rng.random() < recipe.clean_cracks:
             crop = with_clean_crack(crop, rng)
         greys[index, 0], masks[index, 0] = rephotograph(crop[0], rng, roughness), crop[1]
     return greys, masks

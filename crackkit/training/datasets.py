@@ -12,7 +12,7 @@ from crackkit import labels
 from crackkit.errors import CrackkitError
 from crackkit.measure.masks import read_mask
 from crackkit.survey.images import FrameRejected, find_images, read_grey
-from crackkit.typed import read_table
+from crackkit.typed.tables import read_table
 
 UNKNOWN = 1  # a mask value: neither crack nor road, so left out of the loss
 SPLITS = ("train", "val", "test")

@@ -108,8 +108,7 @@ def fit(
         branch = int(np.random.default_rng([seed, _BRANCHES]).integers(recipe.architecture.branches))
         loss_of = partial(patch_loss, network, branch=branch)
     else:
-        changes = {"roughness": recipe.roughness, "clean_cracks": recipe.clean_cracks}
-        make = partial(crop_batch, pools, count=recipe.batch, size=recipe.crop_px, **changes)
+        make = partial(crop_batch, pools, recipe)
         # Compiling takes a minute, then doubles a GPU's rate.
         compiled = device != "cpu" and not recipe.fine_tuning
         loss_of = partial(torch.compile(tile_loss, mode="reduce-overhead") if compiled else tile_loss, network)

@@ -134,7 +134,7 @@ def train(
 
     model = as_model(network, base.decision if base else Decision(views=plan.views))
     if plan.architecture.fold > 1:  # the networks built for speed
-        model = replace(model, graphs=int8_graphs(load_network(model), calibration_pictures(pools, seed)))
+        model = replace(model, graphs=int8_graphs(load_network(model), calibration_pictures(pools, plan, seed)))
     if not base:  # a fine-tuned model keeps its thresholds, so that the pictures held back stay a fair test
         model = replace(model, decision=best_decision(model, validation, device, hairlines=plan.scenes > 0))
     record = {

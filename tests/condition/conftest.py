@@ -9,7 +9,7 @@ import shapely
 from crackkit.condition.scoring import score_survey
 from crackkit.condition.settings import ScoringSettings
 from crackkit.measure import RoadCracks
-from crackkit.survey.network import GEOD
+from crackkit.network.routes import GEOD
 
 ORIGIN = (14.4, 50.1)
 

@@ -1,8 +1,8 @@
 import pandas as pd
 from pytest import approx
 
-from crackkit.pipeline_jobs import ingest
-from crackkit.pipeline_runner import Runner
+from crackkit.jobs.intake import ingest
+from crackkit.jobs.runner import Runner
 from crackkit.synthetic.drive import write_survey
 from crackkit.synthetic.road import cracked_road
 

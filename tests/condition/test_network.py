@@ -6,9 +6,9 @@ import shapely
 from pytest import approx
 
 from crackkit import CrackkitError
-from crackkit.survey.matching import match_drive
-from crackkit.survey.network import Network
-from crackkit.survey.network_files import read_network
+from crackkit.network.files import read_network
+from crackkit.network.matching import match_drive
+from crackkit.network.routes import Network
 
 EAST = [(0, 0), (600, 0)]
 SECTIONS = "section_id,route,from_m,to_m,surface,district\n007,A1,0,200,,North\n008,A1,200,600,PCC,South\n"

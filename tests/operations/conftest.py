@@ -15,11 +15,11 @@ import pytest
 import simplejpeg
 from crackkit.flows import NO_TELEMETRY
 
-from crackkit import pipeline_jobs, pipeline_pool, pipeline_reprocess
 from crackkit.detect.architecture import Architecture, Decision
 from crackkit.detect.model_file import Model, write_model
+from crackkit.jobs import intake, pool, reprocessing
+from crackkit.jobs.runner import Runner
 from crackkit.pipeline import process_frame
-from crackkit.pipeline_runner import Runner
 from crackkit.scale import Scale
 from crackkit.store.snapshots import pin
 from crackkit.synthetic import asphalt, photograph
@@ -83,8 +83,8 @@ def faults(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.syspath_prepend(HERE)
     monkeypatch.setenv("FAULTS", str(folder))
-    monkeypatch.setattr(pipeline_pool, "WORKER_MODULE", "stand_in")
-    monkeypatch.setattr(pipeline_pool, "READ_RETRY_DELAYS_S", (0, 0))
+    monkeypatch.setattr(pool, "WORKER_MODULE", "stand_in")
+    monkeypatch.setattr(pool, "READ_RETRY_DELAYS_S", (0, 0))
     return folder
 
 
@@ -93,7 +93,7 @@ def jobs(inbox, store, models, faults):
     """The three jobs on one store, with the stand-in detector in this process. `measured` lists the frames done."""
     threshold = importlib.import_module("stand_in").Threshold
 
-    class Pool(pipeline_pool.Pool):
+    class Pool(pool.Pool):
         def start(self, workers):
             pass
 
@@ -114,13 +114,13 @@ def jobs(inbox, store, models, faults):
             self.measured, self.before_frame = [], lambda path: None
 
         def ingest(self, folder, into=store, chunk_frames=2, **options):
-            return pipeline_jobs.ingest(folder, into, **self._defaults(into, chunk_frames) | options)
+            return intake.ingest(folder, into, **self._defaults(into, chunk_frames) | options)
 
         def nightly(self, into=store, **options):
-            return pipeline_jobs.nightly(inbox, into, **self._defaults(into) | options)
+            return intake.nightly(inbox, into, **self._defaults(into) | options)
 
         def reprocess(self, into=store, **options):
-            return pipeline_reprocess.reprocess(into, runner=InProcess(chunk_frames=2), **options)
+            return reprocessing.reprocess(into, runner=InProcess(chunk_frames=2), **options)
 
         def _defaults(self, into, chunk_frames=2):
             model = None if (into / "current").exists() else models["dull"]

@@ -13,8 +13,9 @@ import cv2
 import numpy as np
 
 import crackkit.detect
-from crackkit import pipeline, pipeline_worker
+from crackkit import pipeline
 from crackkit.detect.model_file import read_model
+from crackkit.jobs import worker
 from crackkit.survey import read_frame
 
 
@@ -60,4 +61,4 @@ def faulty_read(folder, image, rig, camera):
 
 if __name__ == "__main__":
     crackkit.detect.load_detector, pipeline.read_frame = faulty_load, faulty_read
-    pipeline_worker.main()
+    worker.main()

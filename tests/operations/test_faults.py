@@ -15,9 +15,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from crackkit import CrackkitError
+from crackkit.jobs.pool import Pool
+from crackkit.jobs.runner import Runner
 from crackkit.pipeline import FrameResult
-from crackkit.pipeline_pool import Pool
-from crackkit.pipeline_runner import Runner
 from crackkit.store.publishing import rollback
 from crackkit.store.snapshots import pin
 
@@ -104,8 +104,8 @@ def test_a_share_that_vanishes_loses_nothing(jobs, deliver, inbox, store, result
 def test_workers_end_when_their_parent_is_killed(deliver, faults, store, models, wait_for):
     (faults / "0.jpg").write_text("hang")
     script = (
-        "import sys; from crackkit import pipeline_jobs, pipeline_pool; pipeline_pool.WORKER_MODULE = 'stand_in';"
-        "pipeline_jobs.ingest(*sys.argv[1:3], model=sys.argv[3])"
+        "import sys; from crackkit.jobs import intake, pool; pool.WORKER_MODULE = 'stand_in';"
+        "intake.ingest(*sys.argv[1:3], model=sys.argv[3])"
     )
     command = [sys.executable, "-c", script, deliver("A1"), store, models["dull"]]
     with subprocess.Popen(command, cwd=Path(__file__).parent) as parent:

@@ -5,10 +5,10 @@ import pytest
 import shapely
 from click.testing import CliRunner
 
-from crackkit import pipeline_jobs
 from crackkit.cli import main
 from crackkit.condition.pci import rating_of
 from crackkit.condition.settings import ScoringSettings
+from crackkit.jobs import intake
 from crackkit.store.publishing import publish
 from crackkit.store.runs import write_run
 from crackkit.store.schemas import SCHEMAS
@@ -87,6 +87,6 @@ def surveyed(tmp_path_factory):
     write_survey(cracked_road(3, 15, ["satisfactory", "poor"]), folder / "B2", route="B2", reverse=True, **camera)
     for number in range(14, 20):
         (folder / f"A1-2026/images/{number:05d}.jpg").write_bytes(b"lost")
-    pipeline_jobs.ingest(folder / "A1-2025", folder / "STORE", sections=folder / "sections.csv")
-    assert pipeline_jobs.nightly(folder, folder / "STORE").ok
+    intake.ingest(folder / "A1-2025", folder / "STORE", sections=folder / "sections.csv")
+    assert intake.nightly(folder, folder / "STORE").ok
     return folder / "STORE"

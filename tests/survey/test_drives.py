@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
-from crackkit.pipeline_jobs import ingest
-from crackkit.pipeline_runner import Runner
+from crackkit.jobs.intake import ingest
+from crackkit.jobs.runner import Runner
 from crackkit.synthetic.drive import write_survey
 from crackkit.synthetic.road import cracked_road
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from crackkit import pipeline
 from crackkit.errors import CrackkitError
-from crackkit.pipeline_runner import Chunk, Runner
+from crackkit.jobs.runner import Chunk, Runner
 from crackkit.store import measured, recipes, runs
 from crackkit.store.deliveries import Delivery, StillChanging, look_at
 from crackkit.store.files import file_name, key, lock

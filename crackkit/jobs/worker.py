@@ -6,7 +6,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crackkit.processes import end_with_parent
+from crackkit.jobs.processes import end_with_parent
 
 if TYPE_CHECKING:
     from crackkit.detect import Detector

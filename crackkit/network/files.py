@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crackkit.survey.network import LINE_COLUMNS, NO_NETWORK, Network
-from crackkit.survey.network_columns import MEASURES, ROUTE, measures_of
-from crackkit.survey.network_layers import read_layer
-from crackkit.survey.network_measures import follow_m_values, join_routes, spread_measures
-from crackkit.survey.network_sections import read_sections
+from crackkit.network.columns import MEASURES, ROUTE, measures_of
+from crackkit.network.layers import read_layer
+from crackkit.network.measures import follow_m_values, join_routes, spread_measures
+from crackkit.network.routes import LINE_COLUMNS, NO_NETWORK, Network
+from crackkit.network.sections import read_sections
 
 _HEADINGS = {"route": ROUTE, "name": ["street"], "id": ["section_id", "objectid", "fid"], "one_way": [], **MEASURES}
 _ONE_WAY = dict.fromkeys(["yes", "y", "true", "1", "ft"], 1) | dict.fromkeys(["-1", "reverse", "tf"], -1)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crackkit.survey.network import GEOD
-from crackkit.typed import METRES_PER, Table
+from crackkit.network.routes import GEOD
+from crackkit.typed.tables import METRES_PER, Table
 
 
 def _parts(features: pd.DataFrame) -> pd.DataFrame:

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from crackkit.errors import CrackkitError
-from crackkit.processes import usable_cores, worker_devices
+from crackkit.jobs.processes import usable_cores, worker_devices
 
 if TYPE_CHECKING:
-    from crackkit.pipeline_pool import Pool
-    from crackkit.pipeline_summary import Summary
+    from crackkit.jobs.pool import Pool
+    from crackkit.jobs.summary import Summary
     from crackkit.survey import Rig
 
 Result = TypeVar("Result")
@@ -136,7 +136,7 @@ class Runner:
 
     def pool(self, model: Path) -> "Pool":
         from crackkit.detect import resolve_device
-        from crackkit.pipeline_pool import Pool
+        from crackkit.jobs.pool import Pool
 
         if self._pool is None or self._pool.model != model:
             self.close()

@@ -12,7 +12,7 @@ import pyogrio
 import shapely
 
 from crackkit.errors import CrackkitError
-from crackkit.typed import Table, heading_key
+from crackkit.typed.tables import Table, heading_key
 
 
 class _Attributes(Table):

@@ -69,6 +69,19 @@ class Summary:
     def ok(self) -> bool:
         return not self.failed
 
+    def note_unused_observations(self, snapshot: Snapshot) -> None:
+        if name := snapshot.recipe.observations_file:
+            import pandas as pd
+
+            from crackkit.condition.observations import unused_observations
+
+            keys = ["survey_id", "route", "direction", "lane", "from_m", "to_m", "survey_date"]
+            units, days = (
+                pd.read_parquet(snapshot.table("units"), columns=keys),
+                snapshot.recipe.scoring["observation_days"],
+            )
+            self.notes += unused_observations(pd.read_parquet(self.store / "inputs" / name), units, days)
+
     def record(self, snapshot: Snapshot, outcomes: dict[str, str]) -> None:
         self.snapshot = snapshot.name
         for survey_id, outcome in outcomes.items():

@@ -9,9 +9,9 @@ import pandas as pd
 import shapely
 from scipy.ndimage import gaussian_filter1d
 
-from crackkit.survey.matching_path import MEET_WITHIN_M, likeliest_path
-from crackkit.survey.network import SNAP_M, Network
-from crackkit.survey.network_segments import Segments
+from crackkit.network.matching_path import MEET_WITHIN_M, likeliest_path
+from crackkit.network.routes import SNAP_M, Network
+from crackkit.network.segments import Segments
 
 STEP_M = 4
 # How far the odometer alone may carry a match past its last position, where the vehicle might have turned off.

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from crackkit.errors import CrackkitError
-from crackkit.typed_times import BadTime, parse_times
+from crackkit.typed.times import BadTime, parse_times
 
 MAX_BYTES = 200_000_000  # about two million rows
 HEADER_WITHIN_ROWS = 50

@@ -11,18 +11,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from crackkit.errors import CrackkitError
-from crackkit.pipeline_runner import Runner
-from crackkit.pipeline_summary import Summary
+from crackkit.jobs.runner import Runner
+from crackkit.jobs.summary import Summary
 from crackkit.scale import Scale, ScaleLike
 from crackkit.store.deliveries import Delivery, StillChanging, look_at, survey_folders
 from crackkit.store.failures import cause_of, clear_failure, read_failures, record_failure
 from crackkit.store.pruning import KEEP_DAYS, check_retention, prune
 from crackkit.store.publishing import Overtaken, open_for_writing, publish
 from crackkit.store.recipes import Amendment, Choices, read_choices
-from crackkit.store.snapshots import Entry, Snapshot, current
+from crackkit.store.snapshots import Entry, Snapshot, current, pin
 
 if TYPE_CHECKING:
-    from crackkit.pipeline_survey import Planned
+    from crackkit.jobs.stages import Planned
 
 SETTLE_MINUTES = 60.0
 # A night's surveys are published together unless that would keep the first of them waiting longer than this.
@@ -130,7 +130,7 @@ class Intake:
         return None
 
     def plan(self, delivery: Delivery) -> Planned:
-        from crackkit.pipeline_survey import plan
+        from crackkit.jobs.stages import plan
 
         earlier = list(self._earlier(delivery).values())
         return plan(delivery, earlier[-1].options if earlier else {})
@@ -159,11 +159,13 @@ class Intake:
     def _take_all(self, due: list[Delivery]) -> Summary:
         while due:
             due = self._take_some(due)
+        if self.summary.published:
+            self.summary.note_unused_observations(pin(self.store))
         return self.summary
 
     def _take_some(self, due: list[Delivery]) -> list[Delivery]:
         """Take deliveries as far as one publication. Returns those that are still to do."""
-        from crackkit.pipeline_survey import Stages
+        from crackkit.jobs.stages import Stages
 
         self.snapshot = base = current(self.store)
         recipe = self.amendment.inherited_from(base.recipe if base else None, self.store)

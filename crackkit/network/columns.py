@@ -6,7 +6,7 @@ import pandas as pd
 
 from crackkit.errors import CrackkitError
 from crackkit.survey.settings import DIRECTIONS
-from crackkit.typed import METRES_PER, Table
+from crackkit.typed.tables import METRES_PER, Table
 
 ROUTE = ["route_id", "route_name", "road", "road_id", "road_name", "road_number", "ref"]
 DIRECTION = ["dir"]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crackkit.survey.network_segments import Segments
+from crackkit.network.segments import Segments
 
 # GPS error, the lane's distance from the centre line, and the centre line's own error, together.
 _SPREAD_M = 6.0

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crackkit.errors import CrackkitError
-from crackkit.typed import read_table
-from crackkit.typed_times import BadTime, parse_times
+from crackkit.typed.tables import read_table
+from crackkit.typed.times import BadTime, parse_times
 
 
 def table_of(folder, text):

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from crackkit.errors import CrackkitError
-from crackkit.pipeline_runner import OutOfTime, Runner
-from crackkit.pipeline_summary import Summary
+from crackkit.jobs.runner import OutOfTime, Runner
+from crackkit.jobs.summary import Summary
 from crackkit.store.deliveries import look_at
 from crackkit.store.failures import cause_of, clear_failure, record_failure
 from crackkit.store.publishing import Overtaken, open_for_writing, publish_all, publish_trial
@@ -17,7 +17,7 @@ from crackkit.store.recipes import Amendment, Choices, is_stale, method_of, read
 from crackkit.store.snapshots import Entry, Snapshot, pin
 
 if TYPE_CHECKING:
-    from crackkit.pipeline_survey import Stages
+    from crackkit.jobs.stages import Stages
 
 PAUSED = "reprocess"  # its name among the failures, where it stands until the whole network is done
 
@@ -82,7 +82,7 @@ class _Reprocessing:
             return self.summary
 
     def _pass(self, base: Snapshot) -> None:
-        from crackkit.pipeline_survey import Stages
+        from crackkit.jobs.stages import Stages
 
         recipe, before = self.amendment.applied_to(base.recipe), self.chosen(base)
         stages, surveys, gone = Stages(self.store, recipe, self.runner), {}, []
@@ -113,6 +113,7 @@ class _Reprocessing:
         elif surveys != before or recipe != base.recipe:
             self.summary.record(self.runner.stage(publish_all, base, recipe, surveys), outcomes)
             self.summary.published = True
+            self.summary.note_unused_observations(pin(self.store))
             clear_failure(self.store, PAUSED)
         self.summary.unchanged = len(surveys) - len(outcomes) - len(gone)
 
@@ -133,7 +134,7 @@ class _Reprocessing:
 
 def _measure_again(stages: "Stages", survey_id: str, entry: Entry) -> Entry | None:
     """From the survey's folder, or a copy of it. None if no folder still holds all of its frames."""
-    from crackkit.pipeline_survey import plan
+    from crackkit.jobs.stages import plan
     from crackkit.store.identity import holds_images, shared_frames
 
     for folder in map(Path, dict.fromkeys([entry.source, *entry.deliveries])):

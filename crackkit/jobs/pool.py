@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from crackkit.errors import CrackkitError
+from crackkit.jobs.processes import start_module, stop
 from crackkit.pipeline import FrameResult
-from crackkit.processes import start_module, stop
 from crackkit.store.deliveries import StillChanging
 from crackkit.store.files import file_digest
 from crackkit.survey import Rig
 from crackkit.survey.images import frame_path
 
-WORKER_MODULE = "crackkit.pipeline_worker"
+WORKER_MODULE = "crackkit.jobs.worker"
 ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1") | {
     "CUDA_DEVICE_ORDER": "PCI_BUS_ID"  # as nvidia-smi numbers them
 }

@@ -8,7 +8,7 @@ import pandas as pd
 import pyproj
 import shapely
 
-from crackkit.survey.network import Network
+from crackkit.network.routes import Network
 
 # About 200 m north to south, and enough east to west as far north as there are roads.
 _NEAR_DEG = 0.002

@@ -7,8 +7,7 @@ import pandas as pd
 import shapely
 
 from crackkit.errors import CrackkitError
-from crackkit.survey.network import SECTION_COLUMNS, SNAP_M, Network
-from crackkit.survey.network_columns import (
+from crackkit.network.columns import (
     DIRECTION,
     MEASURES,
     ROUTE,
@@ -17,10 +16,11 @@ from crackkit.survey.network_columns import (
     measures_of,
     usual_words,
 )
-from crackkit.survey.network_layers import read_layer
-from crackkit.survey.network_segments import Segments
+from crackkit.network.layers import read_layer
+from crackkit.network.routes import SECTION_COLUMNS, SNAP_M, Network
+from crackkit.network.segments import Segments
 from crackkit.survey.settings import SURFACES
-from crackkit.typed import Table, read_table
+from crackkit.typed.tables import Table, read_table
 
 _HEADINGS = {
     "section_id": ["section", "section_ref", "section_no", "sect_id", "id"],

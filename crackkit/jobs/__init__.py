@@ -1,0 +1,1 @@
+"""Ingest, nightly and reprocess as plain functions, and the worker processes that serve them."""

@@ -1,0 +1,1 @@
+"""The agency's centre lines and sections, and matching a drive to them."""
