@@ -9,6 +9,7 @@ that several can share a GPU.
 import shutil
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -64,13 +65,14 @@ def main(data: Path, work: Path, only: list[str], scratch: Path) -> None:
     if only:
         return
 
+    @cache
     def scores(run: str, folder: Path) -> pd.Series:
         return evaluate(folder, model=models[run]).iloc[0][["precision", "recall", "pixel_f1"]]
 
     five = pd.DataFrame({branches: scores(f"cfd{branches}", data / "cfd") for branches in PUBLISHED_TABLE_5}).T
     print("Table 5, by branches", five.assign(published=pd.Series(PUBLISHED_TABLE_5)).round(4), sep="\n")
     print("Random split, 2 branches", scores("random", sets["random"]).round(4).to_dict())
-    tested = ("cfd", "cracktree200", "cracksc")
+    tested = ("cfd", "cracktree200")
     seven = pd.DataFrame({run: {n: scores(run, data / n).pixel_f1 for n in tested} for run in PUBLISHED_TABLE_7}).T
     seven[["published_cfd", "published_cracktree200"]] = list(PUBLISHED_TABLE_7.values())
     print("Table 7, pixel F1 by training set", seven.round(4).to_string(), sep="\n")

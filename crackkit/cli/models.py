@@ -30,7 +30,7 @@ def segment(images: tuple[Path, ...], out: Path, **settings: Any) -> None:
 @click.argument("data", type=options.PATH)
 @click.option("--out", type=options.PATH, default="model.safetensors", show_default=True, help="The model to write.")
 @click.option("--from", "start_from", metavar="M", help="Fine-tune this model: survey, open, cfd or a file.")
-@click.option("--recipe", metavar="NAME", help="Train from nothing: survey, open, cfd or paper.")
+@click.option("--recipe", metavar="NAME", help="survey, open, cfd or paper; with --from, also refine.")
 @click.option("--steps", type=click.IntRange(1), help="In place of the recipe's.")
 @click.option("--branches", type=click.IntRange(1, 16), help="Parallel branches, in place of the recipe's.")
 @click.option("--positive-ratio", type=click.FloatRange(0.01, 100), help="Positive to negative patches (paper).")

@@ -42,6 +42,6 @@ class Decision:
 
     threshold: float = 0.5
     core: float = 0.5  # a crack is kept only if it is this certain somewhere
-    screen: float = 0.02  # the Parallel ResNet skips ground that the context network rates below this
+    screen: float = 0.2  # the Parallel ResNet skips ground that the context network rates below this
     sealed: float = 0.8
     views: int = 1  # flips and turns averaged, up to 8

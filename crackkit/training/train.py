@@ -77,14 +77,15 @@ def read_sets(data: Path, recipe: Recipe, leave_out: Collection[str], seed: int)
 
 
 def _chosen_recipe(name: str | None, base: Model | None, steps: int | None, branches: int | None) -> Recipe:
-    if base:
-        if name or branches:
-            raise CrackkitError("Fine-tuning keeps its model's network. Give --from, or --recipe and --branches.")
-        recipe = replace(FINE_TUNING, architecture=base.architecture, views=base.decision.views)
-    elif name in RECIPES:
-        recipe = RECIPES[name]
-    else:
+    if name not in RECIPES and (name or not base):
         raise CrackkitError(f"Give --from survey to fine-tune, or a --recipe: {', '.join(RECIPES)}.")
+    recipe = RECIPES[name] if name else FINE_TUNING
+    if base:
+        if branches:
+            raise CrackkitError("Fine-tuning keeps its model's network. Give --from or --branches, not both.")
+        recipe = replace(recipe, architecture=base.architecture, views=base.decision.views)
+    elif recipe.fine_tuning:
+        raise CrackkitError(f"The recipe {name} goes on from a trained model. Give one with --from.")
     architecture = replace(recipe.architecture, branches=branches or recipe.architecture.branches)
     return replace(recipe, architecture=architecture, steps=steps or recipe.steps)
 
@@ -132,10 +133,10 @@ def train(
     checkpoint = out.with_suffix(".checkpoint")
     fit(network, plan, pools, seed=seed, device=device, checkpoint=checkpoint, workers=workers)
 
-    model = as_model(network, base.decision if base else Decision(views=plan.views))
+    model = as_model(network, base.decision if base and not recipe else Decision(views=plan.views))
     if plan.architecture.fold > 1:  # the networks built for speed
         model = replace(model, graphs=int8_graphs(load_network(model), calibration_pictures(pools, plan, seed)))
-    if not base:  # a fine-tuned model keeps its thresholds, so that the pictures held back stay a fair test
+    if recipe:  # a fine-tuned model keeps its thresholds, so that the pictures held back stay a fair test
         model = replace(model, decision=best_decision(model, validation, device, hairlines=plan.scenes > 0))
     record = {
         "recipe": asdict(plan),

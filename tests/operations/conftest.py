@@ -177,6 +177,18 @@ def free_port():
     return find
 
 
+class Patient(httpx.HTTPTransport):
+    """Tries again when the server says that its SQLite database is busy, as Prefect's own client does."""
+
+    def handle_request(self, request):
+        for _ in range(100):
+            if (response := super().handle_request(request)).status_code != 503:
+                break
+            response.close()
+            time.sleep(0.1)
+        return response
+
+
 @pytest.fixture(scope="session")
 def server(prefect_env, free_port):
     """A real Prefect server on loopback, as a client of its API."""
@@ -184,7 +196,9 @@ def server(prefect_env, free_port):
     command = ["prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port), "--no-ui"]
     with (
         subprocess.Popen(command, env=prefect_env, stdout=subprocess.DEVNULL) as process,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}/api", timeout=120, trust_env=False) as client,
+        httpx.Client(
+            base_url=f"http://127.0.0.1:{port}/api", timeout=120, trust_env=False, transport=Patient()
+        ) as client,
     ):
         try:
             while True:
