@@ -78,18 +78,12 @@ def overlay(
     return grey, np.maximum(first[1], second[1])
 
 
-def with_clean_line(crop: tuple[np.ndarray, np.ndarray], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Add an even dark line: a crack if it winds, a joint if it runs dead straight right through.
-
-    The labelled sets have no crack so even, and a network would learn to take every such line for a joint.
-    """
+def with_clean_crack(crop: tuple[np.ndarray, np.ndarray], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Add a crack as even as a joint, but winding. Labelled sets have none, so a network would take it for a joint."""
     grey, mask = crop
-    joint, width_px = rng.random() < 0.3, log_uniform(rng, 1.3, 12)
-    steps = int((1.5 if joint else rng.uniform(0.2, 0.8)) * len(grey))
+    steps, width_px = int(rng.uniform(0.15, 0.8) * len(grey)), log_uniform(rng, 1.3, 12)
     turns = gaussian_filter1d(rng.standard_normal(steps), log_uniform(rng, max(2, width_px / 2), 22))
-    heading = rng.uniform(0, 2 * np.pi) + (turns - turns.mean()) / turns.std() * (
-        0 if joint else log_uniform(rng, 0.1, 0.5)
-    )
+    heading = rng.uniform(0, 2 * np.pi) + (turns - turns.mean()) / turns.std() * log_uniform(rng, 0.09, 0.5)
     path = np.cumsum(2 * np.column_stack([np.cos(heading), np.sin(heading)]), axis=0)
     path += rng.uniform(0.15, 0.85, 2) * len(grey) - path.mean(axis=0)
     opening, label = np.zeros((2, *grey.shape), np.uint8)
@@ -98,7 +92,7 @@ def with_clean_line(crop: tuple[np.ndarray, np.ndarray], rng: np.random.Generato
     cv2.polylines(label, points, False, (labels.OPEN,), max(round(width_px - 1), 2), shift=4)
     shade = cv2.GaussianBlur(opening, (0, 0), rng.uniform(0.3, 0.9))
     lost = cv2.multiply(grey, shade, scale=rng.uniform(0.35, 0.85) / 255)
-    return cv2.subtract(grey, lost), mask if joint else np.maximum(mask, label)
+    return cv2.subtract(grey, lost), np.maximum(mask, label)
 
 
 def rephotograph(grey: np.ndarray, rng: np.random.Generator, roughness: float = 1.0) -> np.ndarray:
@@ -139,8 +133,8 @@ def crop_batch(pools: Sequence[Pool], recipe: Recipe, rng: np.random.Generator) 
         crop = cut(pick(pools, rng), rng, size, roughness)
         if rng.random() < 0.1 * roughness and not (crop[1] == labels.SEALED).any():
             crop = overlay(crop, cut(pick(pools, rng), rng, size, roughness))
-        if recipe.clean_lines and rng.random() < recipe.clean_lines:
-            crop = with_clean_line(crop, rng)
+        if recipe.clean_cracks and rng.random() < recipe.clean_cracks:
+            crop = with_clean_crack(crop, rng)
         greys[index, 0], masks[index, 0] = rephotograph(crop[0], rng, roughness), crop[1]
     return greys, masks
 

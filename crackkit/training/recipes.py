@@ -22,7 +22,7 @@ class Recipe:
     scenes: int = 0  # synthetic pictures drawn before training
     scene_share: float = 0.0
     roughness: float = 1.0  # strength of the changes of light, focus, noise and shape
-    clean_lines: float = 0.0  # share of the crops that get one drawn on them
+    clean_cracks: float = 0.0  # share of the crops that get one drawn on them
     views: int = 1
     positive_ratio: float = 1 / 3  # positive to negative patches
     fine_tuning: bool = False
@@ -53,8 +53,10 @@ _EVERY_SET = {
 _MIT_SETS = {"cracksc": Source(0.40, (0.5, 1.6)), "dnit": Source(0.06, (0.9, 1.8))}
 
 RECIPES = {
-    "survey": Recipe(SURVEY_NETWORK, 24_000, 32, 384, 3e-3, _EVERY_SET, scenes=8000, scene_share=0.3, clean_lines=0.2),
-    "open": Recipe(SURVEY_NETWORK, 8_000, 32, 384, 3e-3, _MIT_SETS, scenes=5000, scene_share=0.54, clean_lines=0.1),
+    "survey": Recipe(
+        SURVEY_NETWORK, 24_000, 32, 384, 3e-3, _EVERY_SET, scenes=8000, scene_share=0.3, clean_cracks=0.15
+    ),
+    "open": Recipe(SURVEY_NETWORK, 8_000, 32, 384, 3e-3, _MIT_SETS, scenes=5000, scene_share=0.54, clean_cracks=0.1),
     "cfd": Recipe(CLOSE_UP_NETWORK, 4_000, 32, 256, 3e-3, {"cfd": Source(1, (0.75, 1.35))}, roughness=0.5, views=8),
     # Fan et al. 2022, sections 3.1 and 4.1. They name no ratio; 1:3 is that of the work they cite for it.
     "paper": Recipe(Architecture(branches=2, channels=1, patchwise=True), 5_000, 256, 27, 1e-3),
@@ -62,15 +64,15 @@ RECIPES = {
 # The survey recipe for a CPU, to go on from a model that is already trained.
 RECIPES["refine"] = replace(
     RECIPES["survey"],
-    scene_share=0.22,
-    steps=4400,
-    batch=6,
+    scene_share=0.2,
+    steps=4000,
+    batch=4,
     crop_px=320,
     learning_rate=3e-4,
     scenes=1200,
-    clean_lines=0.3,
+    clean_cracks=0.3,
     fine_tuning=True,
 )
 FINE_TUNING = Recipe(
-    SURVEY_NETWORK, 300, 6, 256, 3e-4, scenes=120, scene_share=0.2, clean_lines=0.1, roughness=0.5, fine_tuning=True
+    SURVEY_NETWORK, 300, 6, 256, 3e-4, scenes=120, scene_share=0.2, clean_cracks=0.1, roughness=0.5, fine_tuning=True
 )
