@@ -9,6 +9,9 @@ from crackkit.detect.tiling import Box
 
 # The certain pixels that a stretch needs: about 8 px of a thin crack.
 CORE_PX = 24
+# A narrow stretch that keeps to a ruler this far is a joint or a groove, if it is mostly in doubt or leaves the picture.
+DOUBTED_PX, RUNNING_OUT_PX = 50, 130
+RULED_WIDTH_PX, RULED_VARIANCE_PX2 = 16, 0.6
 
 
 def decide(crack: np.ndarray, sealed: np.ndarray, decision: Decision) -> np.ndarray:
@@ -29,12 +32,33 @@ def decide(crack: np.ndarray, sealed: np.ndarray, decision: Decision) -> np.ndar
         x, y = found.reshape(-1, 2).T.astype(np.intp)
         count, parts = cv2.connectedComponents(above)
         part = parts[y, x].astype(np.intp)
-        certain = np.bincount(part[crack[box.slices][y, x] >= decision.core * 255], minlength=count) >= CORE_PX
+        size = np.bincount(part, minlength=count).clip(1)
+        core = np.bincount(part[crack[box.slices][y, x] >= decision.core * 255], minlength=count)
+        at_edge = np.isin(x + box.left, (0, crack.shape[1] - 1)) | np.isin(y + box.top, (0, crack.shape[0] - 1))
+        runs_out, ruled_px = np.bincount(part[at_edge], minlength=count) > 0, _ruled_length(part, size, x, y)
+        joint = ((ruled_px > DOUBTED_PX) & (2 * core < size)) | ((ruled_px > RUNNING_OUT_PX) & runs_out)
+        certain = (core >= CORE_PX) & ~joint
         cell = (y // CELL_PX + top, x // CELL_PX + left)
         kept = certain[part] & (islands[cell] == island)
         kind = np.where(sealed[cell] > decision.sealed, labels.SEALED, labels.OPEN)
         mask[box.slices][y[kept], x[kept]] = kind[kept]
     return mask
+
+
+def _ruled_length(part: np.ndarray, size: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each part's length if its pixels spread sideways hardly more than a straight bar's would, and otherwise 0."""
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.bincount(part, values, len(size)) / size
+
+    x, y = x - mean(x)[part], y - mean(y)[part]
+    xx, yy = mean(x * x), mean(y * y)
+    apart = np.hypot((xx - yy) / 2, mean(x * y))
+    length = np.sqrt(12 * ((xx + yy) / 2 + apart) + 1)
+    width = size / length
+    wander = (xx + yy) / 2 - apart - (width**2 - 1) / 12
+    # A lens bends a long joint a little.
+    return length * (width < RULED_WIDTH_PX) * (wander < RULED_VARIANCE_PX2 + length / 1000)
 
 
 def _cell_peaks(values: np.ndarray) -> np.ndarray:

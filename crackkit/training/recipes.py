@@ -58,7 +58,7 @@ RECIPES = {
     ),
     "open": Recipe(SURVEY_NETWORK, 8_000, 32, 384, 3e-3, _MIT_SETS, scenes=5000, scene_share=0.54, clean_cracks=0.1),
     "cfd": Recipe(CLOSE_UP_NETWORK, 4_000, 32, 256, 3e-3, {"cfd": Source(1, (0.75, 1.35))}, roughness=0.5, views=8),
-    # Fan et al. 2022, sections 3.1 and 4.1. They name no ratio; 1:3 is that of the work they cite for it.
+    # Fan et al. 2022, sections 3.1 and 4.1. They name no ratio of positives; 1:3 is ours.
     "paper": Recipe(Architecture(branches=2, channels=1, patchwise=True), 5_000, 256, 27, 1e-3),
 }
 # The survey recipe for a CPU, to go on from a model that is already trained.

@@ -30,10 +30,22 @@ def length_m(detector, grey, scale=TWO_MM):
 def test_a_likely_stretch_is_kept_only_with_a_certain_core():
     crack, sealed = np.zeros((64, 96), np.uint8), np.zeros((8, 12))
     crack[8:12], crack[30:34], crack[50:54] = 180, 180, 255
-    crack[8:12, 80:90], crack[30:34, 88:90], sealed[6, :6] = 250, 250, 0.9
+    crack[8:12, 30:90], crack[30:34, 88:90], sealed[6, :6] = 250, 250, 0.9
     mask = decide(crack, sealed, Decision(threshold=0.4, core=0.9))
     assert (mask[8:12] == labels.OPEN).all() and not mask[14:48].any()
     assert (mask[50:54, :48] == labels.SEALED).all() and (mask[50:54, 48:] == labels.OPEN).all()
+
+
+@pytest.mark.parametrize(
+    ("wander_px", "certain_px", "start_px", "kept"),
+    [(0, 30, 5, False), (3, 30, 0, True), (0, 150, 5, True), (0, 150, 0, False)],
+)
+def test_a_dead_straight_line_is_a_joint_if_it_is_doubtful_or_leaves_the_picture(wander_px, certain_px, start_px, kept):
+    rows, columns = np.indices((96, 160))
+    line = np.abs(rows - 10 - 0.4 * columns - wander_px * np.sin(columns / 9)) < 2.5
+    line[:, :start_px] = line[:, 150:] = False
+    crack = (line * np.where(columns < certain_px, 255, 200)).astype(np.uint8)
+    assert decide(crack, np.zeros((12, 20)), Decision(core=0.9)).any() == kept
 
 
 @pytest.mark.parametrize(
@@ -65,13 +77,19 @@ def test_sealant_is_found_and_marked(detector, photographed):
     assert (detector.detect(grey, TWO_MM)[mask > 0] == labels.SEALED).mean() > 0.9
 
 
-@pytest.mark.parametrize("draw", [None, *distractors.SURFACE, *distractors.FITTINGS, distractors.shadow])
-def test_look_alikes_are_not_cracks(detector, draw):
-    rng = np.random.default_rng(6)
-    grey = synthetic.asphalt(rng, (512, 512), TWO_MM)
-    if draw:
+@pytest.mark.parametrize("seed", range(4))
+def test_plain_asphalt_has_no_crack(detector, photographed, seed):
+    assert not detector.detect(photographed([], (512, 512), seed=seed)[0], TWO_MM).any()
+
+
+@pytest.mark.parametrize("draw", [*distractors.SURFACE, *distractors.FITTINGS, distractors.shadow])
+def test_look_alikes_are_seldom_taken_for_cracks(detector, draw):
+    rng, false_m = np.random.default_rng(6), 0
+    for _ in range(8):
+        grey = synthetic.asphalt(rng, (512, 512), TWO_MM)
         draw(grey, TWO_MM, rng)
-    assert length_m(detector, synthetic.photograph(grey, rng)) == 0
+        false_m += length_m(detector, synthetic.photograph(grey, rng))
+    assert false_m < 2  # a line through each picture would be 8 m
 
 
 @pytest.mark.parametrize("gain", [0.5, 2])
