@@ -53,10 +53,8 @@ _EVERY_SET = {
 _MIT_SETS = {"cracksc": Source(0.40, (0.5, 1.6)), "dnit": Source(0.06, (0.9, 1.8))}
 
 RECIPES = {
-    "survey": Recipe(
-        SURVEY_NETWORK, 24_000, 32, 384, 3e-3, _EVERY_SET, scenes=8000, scene_share=0.3, clean_cracks=0.15
-    ),
-    "open": Recipe(SURVEY_NETWORK, 8_000, 32, 384, 3e-3, _MIT_SETS, scenes=5000, scene_share=0.54, clean_cracks=0.1),
+    "survey": Recipe(SURVEY_NETWORK, 18_000, 32, 384, 3e-3, _EVERY_SET, scenes=6000, scene_share=0.27),
+    "open": Recipe(SURVEY_NETWORK, 8_000, 4, 256, 2e-3, _MIT_SETS, scenes=1500, scene_share=0.54),
     "cfd": Recipe(CLOSE_UP_NETWORK, 4_000, 32, 256, 3e-3, {"cfd": Source(1, (0.75, 1.35))}, roughness=0.5, views=8),
     # Fan et al. 2022, sections 3.1 and 4.1. They name no ratio of positives; 1:3 is ours.
     "paper": Recipe(Architecture(branches=2, channels=1, patchwise=True), 5_000, 256, 27, 1e-3),
