@@ -32,7 +32,7 @@ def prepare(root: Path, images: list[Path], frames: int) -> None:
     crackkit.segment(survey, root / "set/masks", mm_per_px=2)
     shutil.copytree(survey, root / "set/images")
     intake.ingest(survey, root / "store")
-    (root / "scoring.toml").write_text('protocol = "ltpp"\n')
+    (root / "scoring.toml").write_text("width_limits_mm = [6, 19]\n")
     shutil.copytree(root / "store", root / "twice", symlinks=True)
     crackkit.reprocess(root / "twice", scoring=root / "scoring.toml")
     rows = [f"{unit},225,{kind},M,{unit % 40}" for unit in range(100 * frames) for kind in ("alligator", "long_trans")]

@@ -20,7 +20,7 @@ if __name__ == "__main__":
         tile = torch.randn(1, 3, SIDE, SIDE).to(precision, memory_format=torch.channels_last)
         with torch.inference_mode():
             dense, patches = (
-                SIDE**2 / 1e6 / min(timeit.repeat(run, number=1, repeat=3))
+                SIDE**2 / 1e6 / min(timeit.repeat(run, number=1, repeat=7))
                 for run in (partial(network, tile), partial(network.patch_by_patch, tile, 5))
             )
         print(f"{precision}: dense {dense:.2f} Mpx/s, patches {patches:.3f} Mpx/s, ratio {dense / patches:.1f}")

@@ -56,7 +56,7 @@ def ingest_mpx_s(images: list[Path], frames: int, mm_per_px: float, cores: int, 
         seconds[count] = timed(*command, cores=cores)[0]
     run = pd.read_parquet(root / "store/current/runs").iloc[0]
     assert (run.frames_rejected, run.frames_duplicate) == (0, 0)
-    stages = {name: round(1000 * value / frames, 1) for name, value in run.items() if name.endswith("_s")}
+    stages = {name: round(1000 * float(value) / frames, 1) for name, value in run.items() if name.endswith("_s")}
     print(f"  {frames} frames on {cores} cores, ms a frame: {stages}")
     return (frames - 2) * read_grey(images[0]).size / 1e6 / (seconds[frames] - seconds[2])
 

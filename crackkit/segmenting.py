@@ -1,25 +1,35 @@
 """Pictures to cleaned crack masks."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 from tqdm import tqdm
 
 from crackkit.detect import load_detector
 from crackkit.errors import CrackkitError
+from crackkit.jobs.processes import usable_cores
 from crackkit.measure import clean_mask
 from crackkit.scale import Scale, ScaleLike
 from crackkit.survey.images import FrameRejected, find_images, read_grey
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
 class Segmented:
     masks: dict[Path, Path]  # by picture
     rejected: dict[Path, str]  # the reason, by picture
+
+
+def in_threads(work: Callable[[Item], Result], pictures: Collection[Item]) -> Iterator[Result]:
+    """Results in order, with a progress bar. Decoders and runtimes release the interpreter, so threads suffice."""
+    with ThreadPoolExecutor(min(usable_cores(), 8)) as pool:
+        yield from tqdm(pool.map(work, pictures), total=len(pictures), unit=" pictures", leave=False, disable=None)
 
 
 def _mask_paths(sources: list[Path], out: Path) -> dict[Path, Path]:
@@ -67,6 +77,5 @@ def segment(
         masks[picture].parent.mkdir(parents=True, exist_ok=True)
         masks[picture].write_bytes(cv2.imencode(".png", cv2.compare(mask, 0.0, cv2.CMP_GT))[1].tobytes())  # type: ignore[call-overload]
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        list(tqdm(pool.map(write, masks), total=len(masks), unit=" pictures", leave=False, disable=None))
+    list(in_threads(write, masks))
     return Segmented({p: m for p, m in masks.items() if p not in rejected}, dict(sorted(rejected.items())))

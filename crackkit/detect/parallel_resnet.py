@@ -86,9 +86,9 @@ class ParallelResNet(nn.Module):
 
     def _average_overlaps(self, blocks: Tensor) -> Tensor:
         block, stride = self.architecture.block, self.architecture.stride
-        spread = torch.eye(block**2, device=blocks.device, dtype=blocks.dtype).reshape(-1, 1, block, block)
+        size = [stride * (cells - 1) + block for cells in blocks.shape[2:]]
         total, count = (
-            functional.conv_transpose2d(values, spread, stride=stride)
+            functional.fold(values.flatten(2), size, block, stride=stride)
             for values in (blocks, torch.ones_like(blocks[:1]))
         )
         # A patch's centre is one pixel past its middle feature, so a block starts one pixel before that feature.

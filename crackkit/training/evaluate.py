@@ -6,12 +6,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from crackkit.detect.detector import Detector, load_detector
 from crackkit.errors import CrackkitError
 from crackkit.measure import clean_mask
 from crackkit.scale import Scale, ScaleLike
+from crackkit.segmenting import in_threads
 from crackkit.training.datasets import SPLITS, UNKNOWN, Example, find_sets, read_set
 from crackkit.training.scores import PIXEL_TOLERANCE_PX, Comparison, compare_masks, near, summarise
 
@@ -70,8 +70,9 @@ def evaluate(
     worst: list[tuple[float, str, Example, np.ndarray]] = []
     for name, folder in folders.items():
         comparisons = []
-        for example in tqdm(read_set(folder, SPLITS if split == "all" else (split,)), name, leave=False, disable=None):
-            found, comparison = judge(detector, example, scale)
+        examples = read_set(folder, SPLITS if split == "all" else (split,))
+        judged = in_threads(lambda example: judge(detector, example, scale), examples)
+        for example, (found, comparison) in zip(examples, judged, strict=True):
             comparisons.append(comparison)
             worst.append((comparison.lines.f1, f"{name}/{example.name}", example, found))
             worst = heapq.nsmallest(SHEET_COLUMNS * SHEET_ROWS, worst, key=lambda entry: entry[:2])
