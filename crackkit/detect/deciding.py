@@ -9,7 +9,7 @@ from crackkit.detect.tiling import Box
 
 # The certain pixels that a stretch needs: about 8 px of a thin crack.
 CORE_PX = 24
-# A narrow stretch that keeps to a ruler this far is a joint or a groove, if it is mostly in doubt or leaves the picture.
+# A narrow stretch that keeps to a ruler this far is a joint, if it is mostly in doubt or leaves the picture.
 DOUBTED_PX, RUNNING_OUT_PX = 50, 130
 RULED_WIDTH_PX, RULED_VARIANCE_PX2 = 16, 0.6
 
