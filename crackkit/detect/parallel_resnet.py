@@ -86,7 +86,7 @@ class ParallelResNet(nn.Module):
 
     def _average_overlaps(self, blocks: Tensor) -> Tensor:
         block, stride = self.architecture.block, self.architecture.stride
-        size = [stride * (cells - 1) + block for cells in blocks.shape[2:]]
+        size = tuple(stride * (cells - 1) + block for cells in blocks.shape[2:])
         total, count = (
             functional.fold(values.flatten(2), size, block, stride=stride)
             for values in (blocks, torch.ones_like(blocks[:1]))
