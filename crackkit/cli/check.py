@@ -10,7 +10,7 @@ from crackkit.cli import main, options
 @main.command()
 @click.argument("folder", type=options.PATH)
 @options.mm_per_px
-@click.option("--rig", type=options.PATH, help="A rig profile that many surveys share.")
+@options.rig
 @click.option("--all", "decode_all", is_flag=True, help="Decode every frame of a large survey, not a sample.")
 def check(folder: Path, mm_per_px: str | None, rig: Path | None, decode_all: bool) -> None:
     """Say what a delivery holds and what is wrong with it, without processing it."""

@@ -14,7 +14,7 @@ from crackkit.cli import main, options
 @click.option("--direction", help="Only this direction.")
 @click.option("--lane", help="Only this lane.")
 @click.option("--state", type=click.IntRange(1, 99), help="Write HPMS rows, with this FIPS code.")
-@click.option("--snapshot", help="An earlier snapshot or a trial, instead of the current one.")
+@options.snapshot
 def export(store: Path, out: Path, **choices: Any) -> None:
     """Write the latest condition for GIS, a spreadsheet or HPMS."""
     from crackkit.report.exports import export

@@ -25,7 +25,7 @@ def _together(*decorators: Decorator) -> Decorator:
     return apply
 
 
-_delivery = _together(options.mm_per_px, click.option("--rig", type=PATH, help="A rig profile shared by many surveys."))
+_delivery = _together(options.mm_per_px, options.rig)
 _recipe = _together(
     options.model,
     click.option("--scoring", type=PATH, help="Scoring settings (TOML)."),

@@ -11,3 +11,5 @@ store = click.option("--store", type=PATH, required=True, help="The store's fold
 mm_per_px = click.option("--mm-per-px", metavar="X[,Y]", help=SCALE_HELP)
 model = click.option("--model", metavar="M", help="survey (the default), open, cfd, or a model file.")
 device = click.option("--device", default="auto", metavar="D", help="auto (the default), cpu, cuda or cuda:N.")
+rig = click.option("--rig", type=PATH, help="A rig profile shared by many surveys.")
+snapshot = click.option("--snapshot", help="An earlier snapshot or a trial, instead of the current one.")

@@ -10,7 +10,7 @@ from crackkit.cli import main, options
 @options.store
 @click.option("--out", type=options.PATH, help="Write the result to a .csv, .parquet, .xlsx or .gpkg file.")
 @click.option("--csv", is_flag=True, help="Print CSV instead of a table.")
-@click.option("--snapshot", help="An earlier snapshot or a trial, instead of the current one.")
+@options.snapshot
 def query(sql: str, store: Path, out: Path | None, csv: bool, snapshot: str | None) -> None:
     """Ask the store a question in DuckDB's SQL.
 

@@ -14,7 +14,7 @@ from crackkit.cli import main, options
     "--pictures", type=click.IntRange(0), default=20, show_default=True, help="Picture this many worst units."
 )
 @click.option("--unit", "units", multiple=True, help="Picture this unit instead of the worst. May be repeated.")
-@click.option("--snapshot", help="An earlier snapshot or a trial, instead of the current one.")
+@options.snapshot
 def report(store: Path, out: Path, **choices: Any) -> None:
     """Write the condition report: one HTML file that opens offline."""
     from crackkit.report.page import write_report

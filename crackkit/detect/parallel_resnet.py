@@ -12,10 +12,10 @@ PATCH_PX = 27
 
 
 def convolution(
-    inputs: int, outputs: int, size: int = 3, stride: int = 1, *, groups: int = 1, dilation: int = 1, norm: bool = True
+    inputs: int, outputs: int, size: int = 3, stride: int = 1, *, groups: int = 1, norm: bool = True
 ) -> nn.Sequential:
-    padding = (dilation * (size - 1) + 1 - (stride if size % 2 == 0 else 1)) // 2
-    layer = nn.Conv2d(inputs, outputs, size, stride, padding, dilation, groups, bias=not norm)
+    padding = (size - (stride if size % 2 == 0 else 1)) // 2
+    layer = nn.Conv2d(inputs, outputs, size, stride, padding, groups=groups, bias=not norm)
     return nn.Sequential(layer, nn.BatchNorm2d(outputs)) if norm else nn.Sequential(layer)
 
 

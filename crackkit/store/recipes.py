@@ -78,9 +78,9 @@ def read_choices(choices: Choices, *, new_store: bool, completing: Snapshot | No
     defaults: dict[str, Any] = {}
     files: dict[str, bytes] = {}
     if new_store or choices.get("model"):
-        from crackkit.detect import resolve_model
+        from crackkit.detect.model_file import DEFAULT_MODEL, resolve_model
 
-        name = choices.get("model") or "survey"
+        name = choices.get("model") or DEFAULT_MODEL
         model = resolve_model(name)
         target = fields if choices.get("model") else defaults
         target.update(model=Path(name).name.encode(errors="replace").decode(), model_sha256=model.sha256)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from crackkit.errors import CrackkitError
+from crackkit.jobs.processes import usable_cores
 from crackkit.scale import ScaleLike
 from crackkit.survey.frames import read_frame
 from crackkit.survey.images import FrameRejected, frame_path, printable
@@ -124,7 +125,7 @@ def _read_sample(folder: Path, frames: pd.DataFrame, rig: Rig, decode_all: bool)
         sampled = np.arange(len(frames)) // RUN % -(-len(frames) // wanted) == 0
         doubtful = np.array([not _ends_well(frame_path(folder, image)) for image in frames.image])
         frames = frames[sampled | (doubtful & (doubtful.cumsum() <= wanted))]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         rows = list(pool.map(read, frames.image, frames.camera))
     return pd.DataFrame(rows, columns=["image", "status", "reason", "width_m", "length_m", "signature", "scale"])
 

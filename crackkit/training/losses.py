@@ -48,7 +48,7 @@ def tile_loss(network: CrackNetwork, grey: Tensor, mask: Tensor) -> Tensor:
 
 def patch_loss(network: CrackNetwork, grey: Tensor, mask: Tensor, branch: int) -> Tensor:
     """The paper's: cross-entropy summed over the 5 x 5 outputs, and L2 on the kernels of one branch."""
-    logits = network.resnet(grey / 127.5 - 1).float()
+    logits = network(grey)[0].float()
     error = _cross_entropy(logits, (mask >= labels.SEALED).float(), (mask != UNKNOWN).float()) / len(grey)
     kernels = [*network.resnet.first.branch_weights(branch), *network.resnet.second.branch_weights(branch)]
     return error + PAPER_L2 / 2 * torch.stack([kernel.square().sum() for kernel in kernels]).sum()

@@ -1,6 +1,5 @@
 """From folders of labelled pictures to a model file."""
 
-import os
 import sys
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
@@ -16,6 +15,7 @@ from crackkit.detect.model_file import Model, read_model, resolve_model, write_m
 from crackkit.detect.network import CrackNetwork, load_network
 from crackkit.detect.quantise import int8_graphs
 from crackkit.errors import CrackkitError
+from crackkit.jobs.processes import usable_cores
 from crackkit.training.choices import best_decision, calibration_pictures
 from crackkit.training.datasets import Example, find_sets, read_set
 from crackkit.training.evaluate import judge
@@ -128,7 +128,7 @@ def train(
 
     torch.manual_seed(seed)
     network = load_network(base) if base else CrackNetwork(plan.architecture)
-    workers = 0 if device == "cpu" or plan.patches else min((os.cpu_count() or 1) - 1, 14)
+    workers = 0 if device == "cpu" or plan.patches else min(usable_cores() - 1, 14)
     pools = training_pools(plan, training, seed, workers)
     checkpoint = out.with_suffix(".checkpoint")
     fit(network, plan, pools, seed=seed, device=device, checkpoint=checkpoint, workers=workers)
