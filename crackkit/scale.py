@@ -1,4 +1,4 @@
-"""The ground size of a pixel."""
+"""The ground size of a pixel, and of the units that are not metric."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,6 +7,7 @@ from crackkit.errors import CrackkitError
 
 # No road camera lies outside these; a value that does is in metres, micrometres or pixels per metre.
 FINEST_MM, COARSEST_MM = 0.02, 100.0
+FOOT_M, MILE_M = 0.3048, 1609.344
 
 ScaleLike = float | str | Sequence[float]
 

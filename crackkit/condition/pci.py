@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from crackkit.scale import FOOT_M
+
 _CURVES = tomllib.loads(files("crackkit.condition").joinpath("curves/asphalt.toml").read_text(encoding="utf-8"))
 QUANTITY_UNITS: dict[str, str] = {distress: curve["unit"] for distress, curve in _CURVES["deducts"].items()}
 SEVERITIES = np.array(["L", "M", "H"])
 # Each rating and the lowest PCI that earns it.
 RATINGS = {"Failed": 0, "Serious": 10, "Very Poor": 25, "Poor": 40, "Fair": 55, "Satisfactory": 70, "Good": 85}
 
-FOOT_M = 0.3048
 # From a density per square metre to the curves' density per square foot.
 _INCH_POUND = {"m2": 1.0, "m": FOOT_M, "count": FOOT_M**2}
 _MINOR_DEDUCT = 2.0

@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from crackkit.detect.architecture import Architecture, Decision
+from crackkit.drafts import drafting
 from crackkit.errors import CrackkitError
 
 FORMAT_VERSION = 1
@@ -68,6 +69,5 @@ def write_model(model: Model, path: Path) -> None:
         "training": model.training,
     }
     graphs = {_GRAPH + name: np.frombuffer(graph, np.uint8) for name, graph in model.graphs.items()}
-    partial = path.with_name(path.name + ".partial")
-    partial.write_bytes(save(model.weights | graphs, {"crackkit": json.dumps(header)}))
-    partial.replace(path)
+    with drafting(path) as draft:
+        draft.write_bytes(save(model.weights | graphs, {"crackkit": json.dumps(header)}))

@@ -8,10 +8,10 @@ from duckdb import DuckDBPyRelation
 
 from crackkit.errors import CrackkitError
 from crackkit.report.tables import replacing, write_table, write_tables
+from crackkit.scale import MILE_M
 from crackkit.store.reader import Store, literal, open_store
 
 HPMS_SUFFIX = ".txt"
-MILE_M = 1609.344
 # Every survey's rows would count the same road once a survey, so these names export their `latest_` views.
 LATEST = ("sections", "units", "distresses", "cracks", "hpms")
 DEFAULT_TABLES = {

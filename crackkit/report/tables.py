@@ -1,14 +1,14 @@
 """Tables to files, in the format that the suffix names. A file appears whole or not at all."""
 
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import duckdb
 from duckdb import DuckDBPyRelation as Relation
 
+from crackkit.drafts import drafting
 from crackkit.errors import CrackkitError
 from crackkit.store.pruning import WORK_FOLDERS
 from crackkit.store.reader import plain_errors
@@ -35,20 +35,15 @@ def write_tables(tables: dict[str, Relation], path: Path | str) -> None:
         _WRITERS[suffix](tables, draft)
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft beside `path`, which takes its place once it is written."""
+def replacing(path: Path) -> AbstractContextManager[Path]:
+    """`drafting`, for a path that the user chose."""
     if any(
         up.name in ("snapshots", *WORK_FOLDERS) and up.with_name("CURRENT").exists() for up in path.resolve().parents
     ):
         raise CrackkitError(f"{path} is among a store's own files, which never change. Write it elsewhere.")
     if path.is_dir():
         raise CrackkitError(f"{path} is a folder. Name a file.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".crackkit-", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        yield draft
-        draft.replace(path)
+    return drafting(path)
 
 
 def rewritten(relation: Relation, expressions: Mapping[str, str | None]) -> Relation:

@@ -8,15 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from crackkit.errors import CrackkitError
+from crackkit.folders import entries_in
 from crackkit.store.files import file_digest, key
 from crackkit.store.snapshots import Entry
 
 MARKERS = ("done", "done.txt")
-# What file servers and browsers leave about. Names that start with a dot are passed over too.
-LITTER = (
-    *("thumbs.db", "desktop.ini", "__macosx", "@eadir", "lost+found"),
-    *("#recycle", "$recycle.bin", "system volume information"),
-)
 
 
 class StillChanging(CrackkitError):
@@ -68,21 +64,15 @@ def survey_folders(inbox: Path) -> list[Path]:
     if not inbox.is_dir():
         raise CrackkitError(f"{inbox}: no such folder. Check the path, and that its share is mounted.")
     # A link that leads nowhere stands for a share that has vanished, so it must be reported and not passed over.
-    return [Path(entry) for entry in _entries(str(inbox)) if not entry.is_file()]
+    return [Path(entry) for entry in entries_in(str(inbox)) if not entry.is_file()]
 
 
 def _changed_at(stat: os.stat_result) -> float:
     return min(stat.st_mtime, stat.st_ctime)  # a camera's clock may be years ahead
 
 
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    with os.scandir(folder) as entries:
-        kept = (entry for entry in entries if not entry.name.startswith(".") and entry.name.lower() not in LITTER)
-        return sorted(kept, key=lambda entry: entry.name)
-
-
 def _walk(folder: str, prefix: str, visited: set[str]) -> Iterator[tuple[str, os.stat_result, bool]]:
-    for entry in _entries(folder):
+    for entry in entries_in(folder):
         try:
             stat = entry.stat()
         except FileNotFoundError:  # renamed by a copy in progress, or a link that leads nowhere

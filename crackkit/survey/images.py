@@ -14,11 +14,11 @@ from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, PLANAR_CONFIGURATION, TiffImageFile
 
 from crackkit.errors import CrackkitError
+from crackkit.folders import entries_in
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".jp2", ".j2k", ".jpx", ".bmp")
 FORMATS = ("JPEG", "PNG", "TIFF", "JPEG2000", "BMP")
 MAX_PIXELS = 300_000_000
-SYSTEM_FOLDERS = ("__macosx", "@eadir", "$recycle.bin", "system volume information")
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # a bad file is reported once, as a rejection
@@ -97,13 +97,11 @@ def read_grey(path: Path | str, grey_range: tuple[float, float] | None = None) -
 
 def _walk(folder: str, prefix: str, visited: set[str]) -> Iterator[str]:
     visited.add(os.path.realpath(folder))
-    with os.scandir(folder) as listing:
-        entries = sorted((entry for entry in listing if not entry.name.startswith(".")), key=os.DirEntry.is_symlink)
-    for entry in entries:
+    for entry in sorted(entries_in(folder), key=os.DirEntry.is_symlink):
         if not entry.is_dir():
             if entry.name.lower().endswith(SUFFIXES):
                 yield prefix + entry.name
-        elif entry.name.lower() not in SYSTEM_FOLDERS and os.path.realpath(entry) not in visited:
+        elif os.path.realpath(entry) not in visited:
             yield from _walk(entry.path, f"{prefix}{entry.name}/", visited)
 
 

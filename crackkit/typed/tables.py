@@ -15,12 +15,13 @@ import numpy as np
 import pandas as pd
 
 from crackkit.errors import CrackkitError
+from crackkit.scale import FOOT_M, MILE_M
 from crackkit.typed.times import BadTime, parse_times
 
 MAX_BYTES = 200_000_000  # about two million rows
 HEADER_WITHIN_ROWS = 50
 BLANKS = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
-METRES_PER = {"m": 1.0, "km": 1000.0, "mi": 1609.344, "ft": 0.3048}
+METRES_PER = {"m": 1.0, "km": 1000.0, "mi": MILE_M, "ft": FOOT_M}
 
 
 def read_text(path: Path) -> str:

@@ -17,7 +17,14 @@ DATA = Path(__file__).parents[2] / "data"
 def test_frames_are_in_natural_order_without_system_files(delivery):
     names = ["day 2/9.JPG", "Day 2/10.png", "day 10/é 1.jpeg"]
     delivery.frames(names)
-    for litter in ("Thumbs.db", "day 2/._9.JPG", "__MACOSX/1.jpg", ".cache/1.jpg"):
+    for litter in (
+        "Thumbs.db",
+        "day 2/._9.JPG",
+        "__MACOSX/1.jpg",
+        ".cache/1.jpg",
+        "#recycle/1.jpg",
+        "lost+found/1.jpg",
+    ):
         delivery.write(litter, b"x")
     (delivery.folder / "loop").symlink_to(delivery.folder)
     assert delivery.plan().frames.image.tolist() == names
