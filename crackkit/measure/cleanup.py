@@ -15,7 +15,7 @@ NOMINAL_SCALE = Scale(2.0, 2.0)
 # AASHTO R 86: a crack is at least 25 mm long.
 SPECK_MM = 25.0
 # Well under the smallest cells of a net, which are about 50 mm across.
-PINHOLE_MM2 = 15.0**2
+PINHOLE_MM2, SLIVER_MM = 15.0**2, 20.0
 GAP_MM, GAP_DEGREES = 50.0, 35.0
 _TIP_MM = 24.0
 
@@ -29,16 +29,27 @@ def clean_mask(mask: np.ndarray, scale: Scale | None) -> np.ndarray:
         return cleaned
     if _close_gaps(cleaned, outlines, scale):
         outlines, family = cv2.findContours(cleaned, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    for outline, parent in zip(outlines, family.reshape(-1, 4)[:, 3], strict=True):
+    parents = family.reshape(-1, 4)[:, 3]
+    for outline, parent, fill in zip(outlines, parents, _too_small_for_cells(outlines, parents, scale), strict=True):
         if parent >= 0:
-            # The outline runs through the pixels around the hole; Pick's theorem counts those inside it.
-            inside = cv2.contourArea(outline) - len(outline) / 2 + 1
-            if inside * scale.across_mm * scale.down_mm <= PINHOLE_MM2:
+            if fill:
                 column, row = outline.reshape(-1, 2)[0]
                 cv2.fillPoly(cleaned, [outline], int(cleaned[row, column]))
         elif np.hypot(*np.multiply(cv2.boundingRect(outline)[2:], scale)) < SPECK_MM:
             cv2.fillPoly(cleaned, [outline], ROAD)
     return cleaned
+
+
+def _too_small_for_cells(outlines: Sequence[np.ndarray], parents: np.ndarray, scale: Scale) -> np.ndarray:
+    """Of the holes: pinholes, and slivers narrower than the crack round them, which would double its length."""
+    areas, lengths = np.array([(cv2.contourArea(outline), len(outline)) for outline in outlines]).T
+    pixel_mm2 = scale.across_mm * scale.down_mm
+    # The outline runs through the pixels around the hole; Pick's theorem counts those inside it.
+    pinhole = (areas - lengths / 2 + 1) * pixel_mm2 <= PINHOLE_MM2
+    part = np.where(parents < 0, np.arange(len(parents)), parents)
+    solid = np.bincount(part, np.where(parents < 0, areas, -areas))
+    crack_px = 2 * solid[part] / np.bincount(part, lengths)[part] + 1
+    return pinhole | (2 * areas / lengths < np.minimum(crack_px, SLIVER_MM / np.sqrt(pixel_mm2)))
 
 
 def _close_gaps(mask: np.ndarray, outlines: Sequence[np.ndarray], scale: Scale) -> bool:

@@ -56,3 +56,11 @@ def test_the_cells_of_a_fine_net_stay_open():
     steps = range(20, 221, 25)
     net = strokes(*([(20, at), (220, at)] for at in steps), *([(at, 20), (at, 220)] for at in steps), thickness=5)
     assert np.array_equal(clean_mask(net, TWO_MM), net)
+
+
+@pytest.mark.parametrize(("thickness", "filled"), [(1, False), (11, True)])
+def test_a_sliver_is_filled_only_between_cracks_wider_than_itself(thickness, filled):
+    apart = thickness + 8
+    split = strokes([(20, 50), (200, 50), (200, 50 + apart), (20, 50 + apart), (20, 50)], thickness=thickness)
+    assert not split[50 + apart // 2, 100]
+    assert bool(clean_mask(split, TWO_MM)[50 + apart // 2, 100]) == filled
