@@ -15,11 +15,13 @@ import numpy as np
 import pandas as pd
 import torch
 
-from crackkit.detect import resolve_model
+from crackkit.detect import load_detector, resolve_device, resolve_model
 from crackkit.jobs.pool import Pool
 from crackkit.jobs.processes import usable_cores, worker_devices
+from crackkit.measure import clean_mask
 from crackkit.survey import Rig
 from crackkit.survey.images import find_images, read_grey
+from crackkit.training.scores import compare_masks, summarise
 
 ROWS, COLUMNS = 2048, 4096
 VEHICLE_MPX_S = 111  # 4 m at 1 mm a pixel and 100 km/h
@@ -42,11 +44,18 @@ def measured(pool: Pool, folder: Path, rig: Rig, count: int) -> tuple[pd.DataFra
     return pd.DataFrame(rows), count * ROWS * COLUMNS / 1e6 / (time.perf_counter() - started)
 
 
-def main(frames: Path, count: int, mm_per_px: float, model: str, folder: Path) -> None:
+def agreement(frames: Path, model: str, device: str) -> dict[str, float]:
+    """The device's masks of the real frames, scored as if the CPU's were their labels."""
+    detectors = load_detector(model, device), load_detector(model, "cpu")
+    greys = map(read_grey, find_images(frames))
+    return summarise([compare_masks(*(clean_mask(d.detect(grey), None) > 0 for d in detectors)) for grey in greys])
+
+
+def main(frames: Path, count: int, mm_per_px: float, model: str, tested: str, folder: Path) -> None:
     write_mosaics(frames, folder)
     rig, lengths = Rig(cameras={"": {"mm_per_px": mm_per_px}}), {}
-    print(torch.cuda.get_device_name(), "and", usable_cores(), "cores")
-    for device, timed in (("cuda", count), ("cpu", count // 8)):
+    print("No GPU" if tested == "cpu" else torch.cuda.get_device_name(tested), "and", usable_cores(), "cores")
+    for device, timed in {tested: count, "cpu": max(count // 8, 1)}.items():
         pool = Pool(resolve_model(model).path, worker_devices(device, usable_cores()))
         try:
             pool.start(usable_cores())
@@ -61,7 +70,8 @@ def main(frames: Path, count: int, mm_per_px: float, model: str, folder: Path) -
         lengths[device] = by_frame.first()
         print(f"{device}: {rate:.0f} Mpx/s, {rate / VEHICLE_MPX_S:.1f} x the vehicle; ms a frame {stages}")
         print(f"  frames whose length differed between repeats: {(by_frame.nunique() > 1).sum()}")
-    print(f"Length, CUDA over CPU: {lengths['cuda'][lengths['cpu'].index].sum() / lengths['cpu'].sum():.4f}")
+    print(f"Length, {tested} over CPU: {lengths[tested][lengths['cpu'].index].sum() / lengths['cpu'].sum():.4f}")
+    print(f"Centre-line F1 against the CPU's masks: {agreement(frames, model, tested)['line_f1']:.4f}")
 
 
 if __name__ == "__main__":
@@ -70,5 +80,6 @@ if __name__ == "__main__":
     parser.add_argument("--count", type=int, default=1500)
     parser.add_argument("--mm-per-px", type=float, default=1.0)
     parser.add_argument("--model", default="survey")
+    parser.add_argument("--device", dest="tested", type=resolve_device, default="auto")
     with tempfile.TemporaryDirectory() as scratch:
         main(**vars(parser.parse_args()), folder=Path(scratch))

@@ -110,9 +110,9 @@ def detector_for(model: Model, device: str = "cpu") -> Detector:
 
         runtime = OnnxRuntime(model)
     else:
-        from crackkit.detect.torch_runtime import TorchRuntime
+        from crackkit.detect.torch_runtime import GPU_BATCH, TorchRuntime
 
-        runtime = TorchRuntime(model, device)
+        runtime = TorchRuntime(model, device, batch=1 if device == "cpu" else GPU_BATCH)
     return Detector(runtime, model.architecture, model.decision)
 
 

@@ -1,5 +1,6 @@
 """The networks in torch: half precision on CUDA, and the plain reference on the CPU."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -52,26 +53,34 @@ def _inference() -> Iterator[None]:
 
 
 class TorchRuntime:
-    def __init__(self, model: Model, device: str, precision: torch.dtype | None = None) -> None:
+    def __init__(self, model: Model, device: str, precision: torch.dtype | None = None, batch: int = 1) -> None:
         network = for_inference(load_network(model))
         network.to(device, precision or fastest_precision(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._look, self._draw, self._device = Look(network), Draw(network), device
-        self._batch = 1 if device == "cpu" else GPU_BATCH
+        self._look, self._draw, self._device, self._batch = Look(network), Draw(network), device, batch
 
     def plan(self, wanted: np.ndarray, halo: int) -> Iterator[tiling.Tile]:
         return (tiling.fitted_tiles if self._batch == 1 else tiling.equal_tiles)(wanted, halo)
 
     def look(self, grey: np.ndarray) -> tuple[Any, Any, np.ndarray]:
         with _inference():
-            picture = torch.from_numpy(np.require(grey, requirements=["C", "W"])).to(self._device)
-            lit, features, verdicts = self._look(picture[None, None])
-            return lit, features, verdicts[0].contiguous().cpu().numpy()
+            staged = torch.empty(grey.shape, dtype=torch.uint8, pin_memory=self._device != "cpu")
+            staged.numpy()[:] = grey
+            lit, features, verdicts = self._look(staged.to(self._device, non_blocking=True)[None, None])
+            return lit, features, self._fetch([verdicts[0].contiguous()])[0]
 
     def draw(self, windows: Sequence[tuple[Any, Any]]) -> Iterator[np.ndarray]:
-        for start in range(0, len(windows), self._batch):
-            batch = list(windows[start : start + self._batch])
-            # Always a full batch: one shape means one choice of kernels, and the same numbers every time.
-            filled = batch + batch[:1] * (self._batch - len(batch))
-            with _inference():
-                drawn = self._draw(*map(torch.cat, zip(*filled, strict=True)))[: len(batch), 0].cpu().numpy()
-            yield from drawn
+        drawn = []
+        with _inference():
+            for start in range(0, len(windows), self._batch):
+                batch = list(windows[start : start + self._batch])
+                # Always a full batch: one shape means one choice of kernels, and the same numbers every time.
+                filled = batch + batch[:1] * (self._batch - len(batch))
+                drawn.append(self._draw(*map(torch.cat, zip(*filled, strict=True)))[: len(batch), 0])
+            return itertools.chain.from_iterable(self._fetch(drawn))
+
+    def _fetch(self, results: Sequence[Tensor]) -> list[np.ndarray]:
+        """Into pinned memory, with one wait for them all: each wait costs a turn on a GPU that the workers share."""
+        copies = [result.to("cpu", non_blocking=True) for result in results]
+        if self._device != "cpu":
+            torch.cuda.synchronize(self._device)
+        return [copy.numpy() for copy in copies]

@@ -9,7 +9,8 @@ from crackkit import Scale, labels, synthetic
 from crackkit.detect import load_detector
 from crackkit.detect.architecture import Decision
 from crackkit.detect.deciding import decide
-from crackkit.detect.detector import detector_for, reference_detector
+from crackkit.detect.detector import Detector, detector_for, reference_detector
+from crackkit.detect.torch_runtime import TorchRuntime
 from crackkit.measure import clean_mask, measure_frame
 from crackkit.synthetic import distractors
 from crackkit.training.scores import compare_masks
@@ -115,6 +116,15 @@ def test_the_fast_path_agrees_with_plain_float32_and_repeats(survey_model, crack
     assert length_m(fast, grey) == pytest.approx(length_m(plain, grey), rel=0.01)
     fast.detect(grey[::-1, :700])
     assert (fast.detect(grey) == mask).all()
+
+
+def test_the_gpus_half_precision_batches_agree_with_plain_float32_on_a_cpu(survey_model, cracked_frame):
+    plain, grey = reference_detector(survey_model), cracked_frame[0][300:750, 400:900]
+    batched = Detector(
+        TorchRuntime(survey_model, "cpu", torch.float16, batch=4), plain.architecture, survey_model.decision
+    )
+    found, expected = batched.detect(grey), plain.detect(grey)
+    assert np.count_nonzero(found != expected) < 0.005 * np.count_nonzero(expected)
 
 
 @needs_gpu
