@@ -5,13 +5,14 @@ import numpy as np
 
 from crackkit import labels
 from crackkit.detect.architecture import CELL_PX, Decision
+from crackkit.detect.joints import erase_joints, ruled_length
 from crackkit.detect.tiling import Box
 
 # The certain pixels that a stretch needs: about 8 px of a thin crack.
 CORE_PX = 24
-# A narrow stretch that keeps to a ruler this far is a joint, if it is mostly in doubt or leaves the picture.
-DOUBTED_PX, RUNNING_OUT_PX = 50, 130
-RULED_WIDTH_PX, RULED_VARIANCE_PX2 = 16, 0.6
+# A stretch that keeps to a ruler this far, and is mostly in doubt, is a scrap of a joint.
+DOUBTED_PX = 50
+VOTING_CELLS, SURELY_OPEN = 21, 0.1
 
 
 def decide(crack: np.ndarray, sealed: np.ndarray, decision: Decision) -> np.ndarray:
@@ -34,31 +35,24 @@ def decide(crack: np.ndarray, sealed: np.ndarray, decision: Decision) -> np.ndar
         part = parts[y, x].astype(np.intp)
         size = np.bincount(part, minlength=count).clip(1)
         core = np.bincount(part[crack[box.slices][y, x] >= decision.core * 255], minlength=count)
-        at_edge = np.isin(x + box.left, (0, crack.shape[1] - 1)) | np.isin(y + box.top, (0, crack.shape[0] - 1))
-        runs_out, ruled_px = np.bincount(part[at_edge], minlength=count) > 0, _ruled_length(part, size, x, y)
-        joint = ((ruled_px > DOUBTED_PX) & (2 * core < size)) | ((ruled_px > RUNNING_OUT_PX) & runs_out)
+        joint = (ruled_length(part, size, x, y) > DOUBTED_PX) & (2 * core < size)
         certain = (core >= CORE_PX) & ~joint
-        cell = (y // CELL_PX + top, x // CELL_PX + left)
-        kept = certain[part] & (islands[cell] == island)
-        kind = np.where(sealed[cell] > decision.sealed, labels.SEALED, labels.OPEN)
-        mask[box.slices][y[kept], x[kept]] = kind[kept]
+        cells = Box(top, top + height, left, left + width).slices
+        cell = y // CELL_PX * width + x // CELL_PX
+        kept = certain[part] & (islands[cells].ravel()[cell] == island)
+        is_sealed = _sealed_cells(sealed[cells], cell[kept], decision.sealed).ravel()
+        mask[box.slices][y[kept], x[kept]] = np.where(is_sealed[cell[kept]], labels.SEALED, labels.OPEN)
+    erase_joints(mask)
     return mask
 
 
-def _ruled_length(part: np.ndarray, size: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Each part's length if its pixels spread sideways hardly more than a straight bar's would, and otherwise 0."""
-
-    def mean(values: np.ndarray) -> np.ndarray:
-        return np.bincount(part, values, len(size)) / size
-
-    x, y = x - mean(x)[part], y - mean(y)[part]
-    xx, yy = mean(x * x), mean(y * y)
-    apart = np.hypot((xx - yy) / 2, mean(x * y))
-    length = np.sqrt(12 * ((xx + yy) / 2 + apart) + 1)
-    width = size / length
-    wander = (xx + yy) / 2 - apart - (width**2 - 1) / 12
-    # A lens bends a long joint a little.
-    return length * (width < RULED_WIDTH_PX) * (wander < RULED_VARIANCE_PX2 + length / 1000)
+def _sealed_cells(chance: np.ndarray, cell_of_pixel: np.ndarray, threshold: float) -> np.ndarray:
+    """The crack's pixels vote, so that a doubtful spot in a band of sealant is not graded as a wide opening."""
+    if chance.max() <= threshold:
+        return np.zeros(chance.shape, bool)
+    pixels = np.bincount(cell_of_pixel, minlength=chance.size).reshape(chance.shape).astype(float)
+    ayes, votes = (cv2.blur(v, (VOTING_CELLS,) * 2, borderType=cv2.BORDER_CONSTANT) for v in (pixels * chance, pixels))
+    return (ayes > threshold * votes) & (chance > SURELY_OPEN)
 
 
 def _cell_peaks(values: np.ndarray) -> np.ndarray:

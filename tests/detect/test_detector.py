@@ -31,10 +31,24 @@ def length_m(detector, grey, scale=TWO_MM):
 def test_a_likely_stretch_is_kept_only_with_a_certain_core():
     crack, sealed = np.zeros((64, 96), np.uint8), np.zeros((8, 12))
     crack[8:12], crack[30:34], crack[50:54] = 180, 180, 255
-    crack[8:12, 30:90], crack[30:34, 88:90], sealed[6, :6] = 250, 250, 0.9
+    crack[8:12, 30:90], crack[30:34, 88:90] = 250, 250
     mask = decide(crack, sealed, Decision(threshold=0.4, core=0.9))
     assert (mask[8:12] == labels.OPEN).all() and not mask[14:48].any()
-    assert (mask[50:54, :48] == labels.SEALED).all() and (mask[50:54, 48:] == labels.OPEN).all()
+    assert (mask[50:54] == labels.OPEN).all()
+
+
+@pytest.mark.parametrize(("usual", "odd", "label"), [(0.98, 0.3, labels.SEALED), (0.2, 0.95, labels.OPEN)])
+def test_a_band_is_sealed_or_open_as_a_whole(usual, odd, label):
+    crack, sealed = np.zeros((64, 320), np.uint8), np.full((8, 40), usual)
+    crack[20:50], sealed[:, 19:22] = 255, odd
+    assert (decide(crack, sealed, Decision())[20:50] == label).all()
+
+
+def test_an_open_branch_of_a_sealed_crack_stays_open():
+    crack, sealed = np.zeros((128, 320), np.uint8), np.zeros((16, 40))
+    crack[8:40], crack[40:100, 150:154], sealed[:5] = 255, 255, 0.98
+    mask = decide(crack, sealed, Decision())
+    assert (mask[8:40] == labels.SEALED).all() and (mask[40:98, 150:154] == labels.OPEN).all()
 
 
 @pytest.mark.parametrize(
