@@ -102,6 +102,21 @@ def sizes():
     return table.pivot_table(["length", "sealed"], "mm_per_px", "width", sort=False)
 
 
+def smooth():
+    """Share of the length found of cracks as even as a joint, by width and by the length of their shortest bends."""
+    scale, kept = Scale(2, 2), {}
+    for width_mm in (4, 6, 12):
+        for bend_mm in (100, 200, 400):
+            found = []
+            for turn in rng.uniform(0, np.pi, 8):
+                reach = 0.9 * np.array([np.cos(turn), np.sin(turn)])
+                crack = synthetic.crack_along(rng, [0.64 - reach, 0.64 + reach], width_mm, ragged=0, bend_mm=bend_mm)
+                grey, mask = drawn([crack], (640, 640), scale)
+                found.append(compare_masks(found_in(grey, scale) > 0, mask > 0))
+            kept[width_mm, bend_mm] = summarise(found)["line_recall"]
+    return pd.Series(kept).unstack()
+
+
 def nets():
     """Share of a net's length that is found, by cell size; irregular, and a straight square grid."""
     scale, kept = Scale(2, 2), {}
@@ -159,7 +174,7 @@ def fast_path():
 
 
 if __name__ == "__main__":
-    checks = {f.__name__: f for f in (look_alikes, sound_road, sizes, nets, cameras, sealant, fast_path)}
+    checks = {f.__name__: f for f in (look_alikes, sound_road, sizes, smooth, nets, cameras, sealant, fast_path)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("checks", nargs="*", default=list(checks))

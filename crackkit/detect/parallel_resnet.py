@@ -16,7 +16,7 @@ def convolution(
 ) -> nn.Sequential:
     padding = (size - (stride if size % 2 == 0 else 1)) // 2
     layer = nn.Conv2d(inputs, outputs, size, stride, padding, groups=groups, bias=not norm)
-    return nn.Sequential(layer, nn.BatchNorm2d(outputs)) if norm else nn.Sequential(layer)
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs, momentum=0.02)) if norm else nn.Sequential(layer)
 
 
 class ParallelModule(nn.Module):

@@ -65,18 +65,51 @@ def tining(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
     grey *= 1 - soft[across.astype(int)] * depth
 
 
-def marking(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
-    """A worn painted line: solid, dashed or double; white, or blacked out."""
+def concrete(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
+    """Brushed slabs, whose filled joints were cut by eye and drift a little. On asphalt such a line is a crack."""
     across, along = _axes_mm(grey, scale, rng)
+    for size_mm in ((rng.uniform(25, 90), rng.uniform(3, 6)), (rng.uniform(120, 400), rng.uniform(4, 9))):
+        marks = cv2.remap(mottle(rng, (512, 512), 4), along * (4 / size_mm[0]), across * (4 / size_mm[1]),
+                          cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # fmt: skip
+        depth = np.clip(1 + 0.5 * mottle(rng, grey.shape, 150), 0, 1.8) * rng.uniform(0.01, 0.055)
+        grey *= 1 + np.clip(marks - 1.5 * np.maximum(-1.8 - marks, 0), -6, 2) * depth
+    if rng.random() < 0.6:  # worn grooves, broken by the stones
+        grooved = np.ones_like(grey)
+        tining(grooved, Scale(*(side * rng.uniform(1, 1.6) for side in scale)), rng)
+        grey *= 1 - (1 - grooved) * np.clip(0.7 + 0.5 * mottle(rng, grey.shape, rng.uniform(2, 8)), 0, 1.4)
+    grain = mottle(rng, grey.shape, rng.uniform(1.5, 3.5))
+    grey *= 1 + grain * rng.uniform(0.01, 0.07) + np.maximum(grain - 1.8, 0) * rng.uniform(0, 0.6)
+    for offset in (axis for axis in (across, along) if rng.random() < 0.55):
+        drift = mottle(rng, grey.shape, rng.uniform(130, 300)) * rng.uniform(0, 2.5) * max(scale)
+        chipped = mottle(rng, grey.shape, 7) * rng.uniform(0, 0.5) * max(scale)
+        width_mm = rng.uniform(3.5, 14) * max(scale)
+        share = _band(np.maximum(np.abs(offset + drift) + chipped, 0), width_mm, max(scale))
+        _coat(grey, share, rng.uniform(0.35, 0.75), rng)
+    if rng.random() < 0.25:  # a repair where the joints meet
+        uneven = mottle(rng, grey.shape, 25) * 4
+        share = _band(across + uneven, rng.uniform(90, 400), 4) * _band(along + uneven, rng.uniform(90, 400), 4)
+        _paint(grey, share, float(grey.mean()) * rng.uniform(0.7, 1) * (1 + 0.02 * mottle(rng, grey.shape, 4)))
+        lip = cv2.GaussianBlur(share, (0, 0), 2)
+        grey *= 1 - 4 * lip * (1 - lip) * rng.uniform(0, 0.3)
+
+
+def _line(grey: np.ndarray, across: np.ndarray, along: np.ndarray, pixel_mm: float, rng: np.random.Generator) -> None:
     width_mm = rng.uniform(90, 250)
     if rng.random() < 0.3:
-        across = np.abs(across) - width_mm * rng.uniform(0.7, 1.1)
-    share = _band(across + mottle(rng, grey.shape, 5) * rng.uniform(0, 2), width_mm, max(scale))
+        across = np.abs(across) - width_mm * rng.uniform(0.6, 1.1)
+    share = _band(across + mottle(rng, grey.shape, 5) * rng.uniform(0, 2), width_mm, pixel_mm)
     if rng.random() < 0.5:
         share *= along > 0
-    share *= np.clip(mottle(rng, grey.shape, rng.uniform(2, 8)) + rng.uniform(0.8, 5), 0, 1)
+    flakes = mottle(rng, grey.shape, rng.uniform(2, 8)) + mottle(rng, grey.shape, 25) * rng.choice([0, 0.8])
+    share *= np.clip(flakes + rng.uniform(0.3, 5), 0, 1)
+    ribs = 1 + rng.choice([0, 0, 0.15]) * _band(along % rng.uniform(150, 500) - 30, 40, 8)
     level = float(grey.mean()) * (rng.uniform(1.4, 2.3) if rng.random() < 0.85 else rng.uniform(0.6, 0.85))
-    _paint(grey, share, min(level, 250) + 0.3 * (grey - grey.mean()))
+    _paint(grey, share, min(level, 250) / ribs + 0.3 * (grey - grey.mean()))
+
+
+def marking(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
+    """A worn painted line: solid, dashed, double or ribbed; white, or blacked out."""
+    _line(grey, *_axes_mm(grey, scale, rng), max(scale), rng)
 
 
 def stud(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
@@ -108,13 +141,32 @@ def patch(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
 
 
 def strip(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
-    """A line blacked out or planed off, or a filled trench: wider than any crack or sealant, with uneven edges."""
+    """A line blacked out or planed off, or a filled trench: wider than any crack or sealant, and often painted over."""
     across, along = _axes_mm(grey, scale, rng)
-    uneven = mottle(rng, grey.shape, 60) * rng.uniform(0, 7) + mottle(rng, grey.shape, 8) * rng.uniform(0, 2.5)
-    share = _band(across + uneven, max(170, 90 * max(scale)) * rng.uniform(1, 2), max(scale) * rng.uniform(1, 3))
+    uneven = mottle(rng, grey.shape, 60) * rng.uniform(0, 6) + mottle(rng, grey.shape, 8) * rng.uniform(0, 2.5)
+    width_mm = max(150, 70 * max(scale)) * rng.uniform(1, 2.4)
+    share = _band(across + uneven, width_mm, max(scale) * rng.uniform(1, 3))
     if rng.random() < 0.3:
         share *= along + uneven > 0
-    _coat(grey, share, rng.uniform(0.45, 0.9), rng)
+    _coat(grey, share, rng.uniform(0.45, 1), rng)
+    if rng.random() < 0.5:  # binder and dirt gather along its edges
+        lip = cv2.GaussianBlur(share, (0, 0), rng.uniform(1.5, 5))
+        grey *= 1 - 4 * lip * (1 - lip) * np.clip(mottle(rng, grey.shape, 50) + 1, 0, 1.5) * rng.uniform(0.04, 0.17)
+    if rng.random() < 0.5:
+        _line(grey, across + width_mm * rng.uniform(-0.9, 0.9), along * rng.choice([-1, 1]), max(scale), rng)
+
+
+def streaks(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
+    """Straight, soft bands and blotches: dust, damp, roller marks and uneven lamps."""
+    across, _ = _axes_mm(grey, scale, rng)
+    fading = np.clip(0.8 + 0.4 * mottle(rng, grey.shape, 90), 0, 1.4)
+    for offset_mm in rng.normal(0, 150, rng.integers(1, 5)):
+        width_mm = np.exp(rng.uniform(np.log(15), np.log(300)))
+        band = _band(across + offset_mm, width_mm, width_mm * rng.uniform(0.3, 1))
+        grey *= 1 + band * fading * rng.uniform(-0.2, 0.25)
+    if rng.random() < 0.5:
+        dust = sum(mottle(rng, grey.shape, size) * weight for size, weight in ((140, 1), (30, 0.5), (8, 0.4), (3, 0.4)))
+        grey *= 1 + np.clip(dust - rng.uniform(0, 1), 0, 1) * rng.uniform(0.1, 0.6)
 
 
 def shadow(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
@@ -172,7 +224,7 @@ def frame_border(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> No
 
 
 # Part of the surface, so that cracks run through them.
-SURFACE: tuple[Distractor, ...] = (joint, tining, marking, patch, strip, stain, tyre_mark, litter)
+SURFACE: tuple[Distractor, ...] = (joint, tining, marking, patch, strip, streaks, stain, tyre_mark, litter)
 # Those of them that hide what lies beneath.
 COATINGS: tuple[Distractor, ...] = (marking, patch, strip)
 # Solid things, which no crack crosses.

@@ -16,9 +16,9 @@ from crackkit.training.recipes import Recipe
 from crackkit.training.scores import compare_masks, summarise
 
 THRESHOLDS = (0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.625, 0.65, 0.7, 0.8)
-# Smoothing leaves a sure line 2 px wide at 0.62, and a model for surveys must keep such hairlines.
-HAIRLINE_THRESHOLD = 0.5
-CORES = (0.8, 0.9, 0.95)
+CORES = (0.8, 0.9, 0.95, 0.98)
+# On survey frames lower values let scraps of texture through; and smoothing leaves a sure hairline at only 0.62.
+SURVEY_THRESHOLD, LOWEST_SURVEY_CORE = 0.5, 0.9
 CALIBRATION_CROPS = 48
 
 
@@ -27,24 +27,25 @@ def calibration_pictures(pools: Sequence[Pool], recipe: Recipe, seed: int) -> li
     return list(crop_batch(pools, gentler, np.random.default_rng(seed))[0][:, 0])
 
 
-def best_decision(model: Model, validation: Mapping[str, Sequence[Example]], device: str, hairlines: bool) -> Decision:
-    """The thresholds with the best pixel and centre-line F1, each set counting alike."""
+def best_decision(
+    model: Model, validation: Mapping[str, Sequence[Example]], device: str, for_surveys: bool
+) -> Decision:
+    """The best thresholds, each set counting alike. A model that is not for surveys is judged as the paper's is."""
     detector = detector_for(model, device)
     sets = [[(detector.probabilities(e.grey), e.cracked) for e in examples] for examples in validation.values()]
 
     def merit_on(pairs: Sequence[tuple[tuple[np.ndarray, np.ndarray], np.ndarray]], decision: Decision) -> float:
         found = [compare_masks(clean_mask(decide(*chances, decision), None) > 0, label) for chances, label in pairs]
-        # F1 forgives 2 px, and so would not mind masks half as wide again as their labels.
-        fatness = np.median([(each.exact.found + 1) / (each.exact.labelled + 1) for each in found])
         scores = summarise(found)
-        return scores["pixel_f1"] + scores["line_f1"] - 0.05 * abs(np.log(fatness))
+        return scores["pixel_f1"] + (scores["line_f1"] if for_surveys else 0)
 
     def merit(decision: Decision) -> float:
         return sum(merit_on(pairs, decision) for pairs in sets)
 
-    cores = CORES if model.architecture.context else (0.0,)  # the paper has the one threshold
-    levels = [level for level in THRESHOLDS if level <= HAIRLINE_THRESHOLD or not hairlines]
+    cores = [core for core in CORES if core >= LOWEST_SURVEY_CORE or not for_surveys]
+    cores = cores if model.architecture.context else [0.0]  # the paper has the one threshold
+    levels = [SURVEY_THRESHOLD] if for_surveys else THRESHOLDS
     decision = max(
-        (replace(model.decision, threshold=level, core=cores[len(cores) // 2]) for level in levels), key=merit
+        (replace(model.decision, threshold=level, core=cores[len(cores) // 3]) for level in levels), key=merit
     )
     return max((replace(decision, core=core) for core in cores), key=merit)

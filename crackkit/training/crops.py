@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from crackkit import labels
+from crackkit.training.chance import log_uniform
+from crackkit.training.clean_lines import with_clean_line, with_joint_like_cracks
 from crackkit.training.datasets import UNKNOWN, Example
 from crackkit.training.recipes import Recipe, Source
 
@@ -36,10 +37,6 @@ def _places(example: Example) -> tuple[np.ndarray, np.ndarray]:
     small, cracked = (cv2.resize(part, size, interpolation=cv2.INTER_AREA) for part in (example.grey, example.mask))
     darkness = cv2.blur(small, (5, 5)) / (small + np.float32(8)) * (cv2.dilate(cracked, np.ones((7, 7))) == 0)
     return np.argwhere(cracked > 0)[:, ::-1] * 8, np.argwhere(darkness > np.quantile(darkness, 0.97))[:, ::-1] * 8
-
-
-def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
 def cut(
@@ -76,23 +73,6 @@ def overlay(
     """Both roads' texture and cracks in one picture: denser patterns, and cracks on surfaces that never had them."""
     grey = cv2.multiply(first[0], cv2.divide(second[0], cv2.blur(second[0], (151, 151)), scale=100), scale=0.01)
     return grey, np.maximum(first[1], second[1])
-
-
-def with_clean_crack(crop: tuple[np.ndarray, np.ndarray], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Add a crack as even as a joint, but winding. Labelled sets have none, so a network would take it for a joint."""
-    grey, mask = crop
-    steps, width_px = int(rng.uniform(0.15, 0.8) * len(grey)), log_uniform(rng, 1.3, 12)
-    turns = gaussian_filter1d(rng.standard_normal(steps), log_uniform(rng, max(2, width_px / 2), 22))
-    heading = rng.uniform(0, 2 * np.pi) + (turns - turns.mean()) / turns.std() * log_uniform(rng, 0.09, 0.5)
-    path = np.cumsum(2 * np.column_stack([np.cos(heading), np.sin(heading)]), axis=0)
-    path += rng.uniform(0.15, 0.85, 2) * len(grey) - path.mean(axis=0)
-    opening, label = np.zeros((2, *grey.shape), np.uint8)
-    points = [(path * 16).astype(np.int32)]
-    cv2.polylines(opening, points, False, (255,), max(round(width_px - 1), 1), cv2.LINE_AA, shift=4)
-    cv2.polylines(label, points, False, (labels.OPEN,), max(round(width_px - 1), 2), shift=4)
-    shade = cv2.GaussianBlur(opening, (0, 0), rng.uniform(0.3, 0.9))
-    lost = cv2.multiply(grey, shade, scale=rng.uniform(0.35, 0.85) / 255)
-    return cv2.subtract(grey, lost), np.maximum(mask, label)
 
 
 def rephotograph(grey: np.ndarray, rng: np.random.Generator, roughness: float = 1.0) -> np.ndarray:
@@ -133,9 +113,13 @@ def crop_batch(pools: Sequence[Pool], recipe: Recipe, rng: np.random.Generator) 
         crop = cut(pick(pools, rng), rng, size, roughness)
         if rng.random() < 0.1 * roughness and not (crop[1] == labels.SEALED).any():
             crop = overlay(crop, cut(pick(pools, rng), rng, size, roughness))
-        if recipe.clean_cracks and rng.random() < recipe.clean_cracks:
-            crop = with_clean_crack(crop, rng)
-        greys[index, 0], masks[index, 0] = rephotograph(crop[0], rng, roughness), crop[1]
+        if rng.random() < recipe.clean_lines:
+            crop = with_clean_line(crop, rng)
+        elif recipe.joint_like and rng.random() < recipe.joint_like:
+            crop = with_joint_like_cracks(crop, rng)
+        greys[index, 0] = grey = rephotograph(crop[0], rng, roughness)
+        lost_in_white = (cv2.erode(grey, np.ones((7, 7), np.uint8)) > 245) & (crop[1] > 0)
+        masks[index, 0] = np.where(lost_in_white, UNKNOWN, crop[1])
     return greys, masks
 
 

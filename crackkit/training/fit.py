@@ -1,9 +1,11 @@
 """The training loop. A step's batch depends only on the seed and the step, so a resumed run sees the same data."""
 
 import hashlib
+import itertools
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,10 +18,12 @@ from tqdm import tqdm
 
 from crackkit.detect.network import CrackNetwork
 from crackkit.detect.torch_runtime import fastest_precision
+from crackkit.drafts import drafting
 from crackkit.errors import CrackkitError
 from crackkit.training.crops import Pool, crop_batch, with_drawable_lines
 from crackkit.training.datasets import Example
 from crackkit.training.losses import patch_loss, tile_loss
+from crackkit.training.optimiser import Optimiser
 from crackkit.training.patches import Patches
 from crackkit.training.recipes import Recipe, Source
 from crackkit.training.scenes import scene
@@ -50,7 +54,8 @@ def training_pools(recipe: Recipe, sets: Mapping[str, Sequence[Example]], seed: 
         for name, examples in sets.items()
     ]
     if recipe.scenes:
-        made = _made(_Seeded(partial(scene, pools), seed, _SCENES), range(recipe.scenes), "cpu", workers)
+        draw = partial(scene, pools, concrete_share=recipe.concrete_share)
+        made = _made(_Seeded(draw, seed, _SCENES), range(recipe.scenes), "cpu", workers)
         scenes = list(tqdm(made, "Drawing roads", unit=" pictures", leave=False, disable=None))
         pools = [*pools, Pool.of(scenes, Source(recipe.scene_share, (0.85, 1.2)))]
     return pools
@@ -61,13 +66,6 @@ def _fingerprint(network: CrackNetwork, recipe: Recipe, pools: Sequence[Pool], s
     for example in (example for pool in pools[: -1 if recipe.scenes else None] for example in pool.examples):
         digest.update(example.name.encode(errors="replace") + example.mask.tobytes())
     return digest.hexdigest()
-
-
-def _rate(recipe: Recipe, step: int) -> float:
-    if recipe.patches:
-        return recipe.learning_rate
-    progress = (step + 1) / (recipe.steps + 1)
-    return recipe.learning_rate * min(progress / 0.03, (1 + math.cos(math.pi * progress)) / 2)
 
 
 def fit(
@@ -83,13 +81,10 @@ def fit(
     """Train in place, from the checkpoint if there is one, and leave the network on the CPU."""
     fingerprint = _fingerprint(network, recipe, pools, seed)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    network.train(not recipe.fine_tuning)  # a few pictures must not overwrite batch norm's statistics
-    kernels, others = ([p for p in network.parameters() if (p.ndim > 1) == wanted] for wanted in (True, False))
-    groups: list[dict[str, Any]] = [
-        {"params": kernels, "weight_decay": 0 if recipe.patches else 0.05},
-        {"params": others, "weight_decay": 0},
-    ]
-    optimiser = torch.optim.AdamW(groups, fused=True)
+    settled_from, late_from = (
+        math.ceil(share * recipe.steps) for share in (1 - recipe.settled, recipe.joint_like_from)
+    )
+    optimiser = Optimiser(network, recipe)
     done = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location=device, weights_only=True)
@@ -98,42 +93,40 @@ def fit(
                 f"{checkpoint} is from training with other data or settings. Delete it to start afresh."
             )
         network.load_state_dict(saved["network"])
-        optimiser.load_state_dict(saved["optimiser"])
+        for part, state in zip(optimiser.parts, saved["optimiser"], strict=True):
+            part.load_state_dict(state)
         done = saved["done"]
 
-    make: Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]]
+    make_early: Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]]
     if recipe.patches:
         patches = Patches([example for pool in pools for example in pool.examples], recipe.positive_ratio)
-        make = partial(patches.batch, count=recipe.batch)
+        make_early = make_late = partial(patches.batch, count=recipe.batch)
         branch = int(np.random.default_rng([seed, _BRANCHES]).integers(recipe.architecture.branches))
         loss_of = partial(patch_loss, network, branch=branch)
     else:
-        make = partial(crop_batch, pools, recipe)
+        make_early, make_late = (partial(crop_batch, pools, each) for each in (replace(recipe, joint_like=0), recipe))
         # Compiling takes a minute, then doubles a GPU's rate.
         compiled = device != "cpu" and not recipe.fine_tuning
         loss_of = partial(torch.compile(tile_loss, mode="reduce-overhead") if compiled else tile_loss, network)
     reduced = fastest_precision(device) != torch.float32
-    batches = _made(_Seeded(make, seed, _BATCHES), range(done, recipe.steps), device, workers)
+    batches = itertools.chain.from_iterable(
+        _made(_Seeded(make, seed, _BATCHES), range(max(done, first), last), device, workers)
+        for make, first, last in ((make_early, 0, late_from), (make_late, late_from, recipe.steps))
+    )
     saved_at = time.monotonic()
     with torch.backends.cudnn.flags(enabled=True, benchmark=True), tqdm(
         batches, "Training", recipe.steps, initial=done, unit=" steps", mininterval=1
     ) as progress:  # fmt: skip
         for step, batch in enumerate(progress, done):
-            rate = _rate(recipe, step)
-            for group in optimiser.param_groups:
-                group["lr"] = rate
+            network.train(step < settled_from)
             with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=reduced):
                 loss = loss_of(*(part.to(device, non_blocking=True) for part in batch))
-            optimiser.zero_grad()
-            loss.backward()
-            if not recipe.patches:
-                torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-            optimiser.step()
+            optimiser.descend(loss, step)
             if step % 50 == 0:
                 progress.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
             if time.monotonic() - saved_at > CHECKPOINT_EVERY_S or step + 1 == recipe.steps:
-                state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-                torch.save(state | {"done": step + 1, "fingerprint": fingerprint}, checkpoint.with_suffix(".partial"))
-                checkpoint.with_suffix(".partial").replace(checkpoint)
+                state = {"network": network.state_dict(), "optimiser": [part.state_dict() for part in optimiser.parts]}
+                with drafting(checkpoint) as draft:
+                    torch.save(state | {"done": step + 1, "fingerprint": fingerprint}, draft)
                 saved_at = time.monotonic()
     network.to("cpu", memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]

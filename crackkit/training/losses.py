@@ -17,9 +17,17 @@ def _cross_entropy(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, target, weight, reduction="sum")
 
 
+def _peaks(values: Tensor) -> Tensor:
+    """The highest of each 3 x 3 px. The batch is put innermost, where a CPU takes it as one vector."""
+    stacked = values.transpose(0, 1).contiguous(memory_format=torch.channels_last)
+    return functional.max_pool2d(stacked, 3, 1, 1).transpose(0, 1).contiguous()
+
+
 def _near(cracked: Tensor) -> Tensor:
     """Within about 2 px."""
-    return torch.maximum(*(functional.max_pool2d(cracked, (a, b), 1, (a // 2, b // 2)) for a, b in ((5, 3), (3, 5))))
+    square = functional.pad(_peaks(cracked), (1, 1, 1, 1))
+    shifted = square[..., 2:, 1:-1] + square[..., :-2, 1:-1] + square[..., 1:-1, 2:] + square[..., 1:-1, :-2]
+    return shifted.clamp(max=1)
 
 
 def tile_loss(network: CrackNetwork, grey: Tensor, mask: Tensor) -> Tensor:
@@ -35,7 +43,7 @@ def tile_loss(network: CrackNetwork, grey: Tensor, mask: Tensor) -> Tensor:
     hit, total = ((values).sum((1, 2, 3)) for values in (drawn * cracked, drawn + cracked * weight))
     # The same again, forgiving the pixel or two by which labellers miss a crack.
     right = (drawn * _near(cracked)).sum((1, 2, 3))
-    recalled = (functional.max_pool2d(logits, 3, 1, 1).sigmoid() * cracked * weight).sum((1, 2, 3))
+    recalled = (_peaks(logits).sigmoid() * cracked * weight).sum((1, 2, 3))
     dice = 1 - ((hit + (right + recalled) / 2 + 200) / (total + 200)).mean()
 
     # A cell wrongly cleared loses its crack for good; one wrongly kept only costs time.
@@ -43,7 +51,7 @@ def tile_loss(network: CrackNetwork, grey: Tensor, mask: Tensor) -> Tensor:
     screening = _cross_entropy(verdicts[:, :1], holds_crack, known_cells * (1 + 2 * holds_crack)) / cells.numel()
     sealant = functional.max_pool2d((mask == labels.SEALED).float(), CELL_PX)
     sealing = _cross_entropy(verdicts[:, 1:], sealant, cells) / (cells.sum() + 1)
-    return 4 * _cross_entropy(logits, cracked, weight) / mask.numel() + 1.3 * dice + 0.7 * screening + 0.2 * sealing
+    return 4 * _cross_entropy(logits, cracked, weight) / mask.numel() + 1.3 * dice + 0.7 * screening + 0.3 * sealing
 
 
 def patch_loss(network: CrackNetwork, grey: Tensor, mask: Tensor, branch: int) -> Tensor:

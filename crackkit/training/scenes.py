@@ -10,10 +10,13 @@ from crackkit import labels
 from crackkit.scale import Scale
 from crackkit.synthetic import DrawnCrack, asphalt, crack_along, crack_net, distractors, draw_cracks, photograph
 from crackkit.synthetic.cracks import sealant_band, wobble
-from crackkit.training.crops import Pool, cut, log_uniform, pick, with_drawable_lines
+from crackkit.training.chance import log_uniform
+from crackkit.training.crops import Pool, cut, pick, with_drawable_lines
 from crackkit.training.datasets import Example
 
 SCENE_PX = 448
+# Twice over, those that are most often taken for cracks.
+_LOOK_ALIKES = (*distractors.SURFACE, distractors.marking, distractors.strip)
 
 
 def _path(rng: np.random.Generator, extent_m: np.ndarray, length_m: float) -> np.ndarray:
@@ -65,16 +68,16 @@ def _net(rng: np.random.Generator, extent_m: np.ndarray, pixel_mm: float) -> tup
     return [crack for crack in net if rng.random() < kept], width_mm
 
 
-def _cracks(rng: np.random.Generator, scale: Scale, texture: float) -> list[DrawnCrack]:
+def _cracks(rng: np.random.Generator, scale: Scale, texture: float, plain_share: float) -> list[DrawnCrack]:
     extent_m, pixel_mm = np.array(scale) * SCENE_PX / 1000, max(scale)
-    kind = rng.choice(["none", "narrow", "wide", "net", "sealed"], p=[0.17, 0.42, 0.17, 0.16, 0.08])
+    kind = rng.choice(["none", "narrow", "wide", "net", "sealed"], p=[0.22, 0.38, 0.16, 0.15, 0.09])
     if kind == "none":
         return []
     if kind == "sealed":
         ends = _path(rng, extent_m, extent_m.max() * rng.uniform(0.8, 2))[[0, -1]]
         band = sealant_band(rng, ends[0], ends[1], min(rng.uniform(45, 130), 65 * min(scale)))
         return [replace(band, darkness=rng.uniform(0.22, 0.52))]
-    plain = rng.random() < 0.45  # even in width and shade, as a fresh crack can be
+    plain = rng.random() < plain_share  # even in width and shade, as a fresh crack can be
     if kind == "net":
         cracks, width_mm = _net(rng, extent_m, pixel_mm)
     else:
@@ -86,25 +89,30 @@ def _cracks(rng: np.random.Generator, scale: Scale, texture: float) -> list[Draw
     return [_weathered(crack, rng, darkness, unevenness * (0.4 if kind == "wide" else 1)) for crack in cracks]
 
 
-def scene(backgrounds: Sequence[Pool], rng: np.random.Generator) -> Example:
-    """Drawn on a crop of a real picture, whose own labels are kept, or on generated asphalt."""
+def scene(backgrounds: Sequence[Pool], rng: np.random.Generator, concrete_share: float = 0.0) -> Example:
+    """Drawn on a crop of a real picture, whose own labels are kept, or on generated asphalt or concrete."""
     shape, pixel_mm = (SCENE_PX, SCENE_PX), log_uniform(rng, 0.8, 4)
     scale = Scale(pixel_mm, pixel_mm * (log_uniform(rng, 0.5, 2) if rng.random() < 0.2 else 1))
-    real = bool(backgrounds) and rng.random() < 0.55
+    concrete = concrete_share > 0 and rng.random() < concrete_share
+    real = bool(backgrounds) and not concrete and rng.random() < 0.55
     if real:
         picture, mask = cut(pick(backgrounds, rng), rng, SCENE_PX, anywhere=True)
         grey = picture.astype(np.float32)
     else:
         stone_mm = log_uniform(rng, 3, 14)
-        grey = asphalt(rng, shape, scale, stone_mm=stone_mm, contrast=log_uniform(rng, 0.03, 0.28))
+        grey = asphalt(
+            rng, shape, scale, stone_mm=stone_mm, contrast=log_uniform(rng, 0.025, 0.08 if concrete else 0.28)
+        )
         mask = np.zeros(shape, np.uint8)
+    if concrete:
+        distractors.concrete(grey, scale, rng)
     texture = float(np.median(np.abs(grey / (cv2.blur(grey, (15, 15)) + 1) - 1))) * 1.5
 
-    for _ in range(rng.choice([0, 0, 1, 1, 2, 3])):
+    for _ in range(rng.choice([0, 1, 1, 2, 2, 3])):
         # Paint would hide a real crack and leave its label.
-        choices = [draw for draw in distractors.SURFACE if draw not in distractors.COATINGS or not mask.any()]
-        choices[rng.choice([0, int(rng.integers(len(choices)))], p=[0.15, 0.85])](grey, scale, rng)
-    cracks = _cracks(rng, scale, texture)
+        choices = [draw for draw in _LOOK_ALIKES if draw not in distractors.COATINGS or not mask.any()]
+        choices[rng.integers(len(choices))](grey, scale, rng)
+    cracks = _cracks(rng, scale, texture, plain_share=0 if concrete else 0.45)
     debris, kept = ((0, 0), (0, 1), (0.03, 0), (0.15, 0), (0.3, 0))[rng.integers(5)]
     kept *= not any(crack.sealed for crack in cracks)
     drawn = draw_cracks(grey, cracks, scale, rng, debris=debris, texture=kept)

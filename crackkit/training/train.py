@@ -137,7 +137,7 @@ def train(
     if plan.architecture.fold > 1:  # the networks built for speed
         model = replace(model, graphs=int8_graphs(load_network(model), calibration_pictures(pools, plan, seed)))
     if recipe:  # a fine-tuned model keeps its thresholds, so that the pictures held back stay a fair test
-        model = replace(model, decision=best_decision(model, validation, device, hairlines=plan.scenes > 0))
+        model = replace(model, decision=best_decision(model, validation, device, for_surveys=plan.scenes > 0))
     record = {
         "recipe": asdict(plan),
         "seed": seed,

@@ -75,15 +75,20 @@ def test_open_cracks_of_every_size_are_found_whole_and_open(detector, photograph
     assert np.count_nonzero(mask == labels.SEALED) < 0.1 * np.count_nonzero(mask)
 
 
-def test_a_smooth_winding_crack_is_not_a_joint(detector, photographed):
-    rng = np.random.default_rng(3)
-    crack = synthetic.crack_along(rng, [(0.3, -0.1), (0.4, 1.4)], 10, ragged=0, bend_mm=150)
-    grey, mask = photographed([crack], (640, 352))
+@pytest.mark.parametrize(("width_mm", "swing_m", "wavelength_m"), [(4, 0.03, 0.7), (6, 0.015, 0.3), (10, 0.04, 0.9)])
+@pytest.mark.parametrize("axes", [(0, 1), (1, 0)])
+def test_a_smooth_winding_crack_is_not_a_joint(detector, photographed, width_mm, swing_m, wavelength_m, axes):
+    along = np.linspace(-0.1, 1.4, 300)
+    path = np.column_stack([0.35 + swing_m * np.sin(2 * np.pi * along / wavelength_m), along])[:, axes]
+    crack = synthetic.crack_along(np.random.default_rng(3), path, width_mm, wander=0, ragged=0)
+    grey, mask = photographed([crack], np.take((640, 352), axes))
     assert compare_masks(detector.detect(grey, TWO_MM) > 0, mask > 0).lines.recall > 0.95
 
 
-def test_a_dense_net_is_kept(detector, photographed):
-    grey, mask = photographed(synthetic.crack_net(np.random.default_rng(4), (0, 0, 1, 1), 0.08, 4), (500, 500))
+@pytest.mark.parametrize(("cell_m", "rough"), [(0.08, 1), (0.2, 0)])
+def test_a_net_is_kept_however_regular(detector, photographed, cell_m, rough):
+    net = synthetic.crack_net(np.random.default_rng(4), (0, 0, 1, 1), cell_m, 4, disorder=0.35 * rough, wander=rough)
+    grey, mask = photographed([replace(crack, points_m=crack.points_m + 0.05) for crack in net], (550, 550))
     assert compare_masks(detector.detect(grey, TWO_MM) > 0, mask > 0).lines.recall > 0.95
 
 

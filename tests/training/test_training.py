@@ -11,13 +11,16 @@ from crackkit.cli import main
 from crackkit.detect.model_file import read_model
 from crackkit.detect.network import CrackNetwork
 from crackkit.training import choices, fit, train
+from crackkit.training.clean_lines import with_clean_line
 from crackkit.training.crops import Pool, cut
 from crackkit.training.datasets import read_set
 from crackkit.training.evaluate import COLOURS
-from crackkit.training.losses import patch_loss
+from crackkit.training.losses import patch_loss, tile_loss
+from crackkit.training.optimiser import Optimiser
 from crackkit.training.patches import Patches
 from crackkit.training.recipes import FINE_TUNING, RECIPES, Source
 from crackkit.training.scenes import scene
+from crackkit.training.scores import near
 
 
 @pytest.fixture
@@ -25,6 +28,7 @@ def quick(monkeypatch):
     monkeypatch.setattr(train, "FINE_TUNING", replace(FINE_TUNING, steps=4, batch=2, crop_px=64, scenes=2))
     monkeypatch.setattr(choices, "CALIBRATION_CROPS", 8)
     monkeypatch.setitem(RECIPES, "paper", replace(RECIPES["paper"], steps=6, batch=16))
+    monkeypatch.setitem(RECIPES, "cfd", replace(RECIPES["cfd"], steps=6, batch=2, crop_px=64, views=1))
 
 
 def test_every_problem_is_named_before_training(labelled, tmp_path):
@@ -63,25 +67,51 @@ def test_fine_tuning_scores_before_and_after_and_writes_a_fast_model(labelled, t
     assert sorted(path.name for path in tmp_path.iterdir()) == ["camera", "mine.safetensors"]
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(labelled, tmp_path, quick, monkeypatch):
-    data, rates = labelled(3, shape=(32, 64)), []
-    clean = crackkit.train(data, tmp_path / "clean.safetensors", recipe="paper", branches=1, device="cpu").path
+@pytest.mark.parametrize("recipe", ["paper", "cfd"])
+def test_an_interrupted_run_resumes_to_the_same_weights(labelled, tmp_path, quick, monkeypatch, recipe):
+    data, steps, descend = labelled(3, shape=(32, 64)), [], Optimiser.descend
+    settings = {"recipe": recipe, "branches": 1, "device": "cpu"}
+    clean = crackkit.train(data, tmp_path / "clean.safetensors", **settings).path
 
-    def interrupt_once(recipe, step):
-        rates.append(step)
-        if len(rates) == 4:
+    def interrupt_once(optimiser, loss, step):
+        steps.append(step)
+        if len(steps) == 4:
             raise KeyboardInterrupt
-        return recipe.learning_rate
+        descend(optimiser, loss, step)
 
     monkeypatch.setattr(fit, "CHECKPOINT_EVERY_S", 0)
-    monkeypatch.setattr(fit, "_rate", interrupt_once)
+    monkeypatch.setattr(Optimiser, "descend", interrupt_once)
     out = tmp_path / "resumed.safetensors"
     with pytest.raises(KeyboardInterrupt):
-        crackkit.train(data, out, recipe="paper", branches=1, device="cpu")
+        crackkit.train(data, out, **settings)
     with pytest.raises(crackkit.CrackkitError, match="other data or settings"):
-        crackkit.train(data, out, recipe="paper", branches=1, seed=1, device="cpu")
-    crackkit.train(data, out, recipe="paper", branches=1, device="cpu")
-    assert rates == [0, 1, 2, 3, 3, 4, 5] and out.read_bytes() == clean.read_bytes()
+        crackkit.train(data, out, seed=1, **settings)
+    crackkit.train(data, out, **settings)
+    assert steps == [0, 1, 2, 3, 3, 4, 5] and out.read_bytes() == clean.read_bytes()
+
+
+@pytest.mark.parametrize("recipe", [RECIPES["survey"], FINE_TUNING])
+def test_a_step_moves_every_weight(recipe):
+    recipe = replace(recipe, steps=10)
+    network = CrackNetwork(recipe.architecture).to(memory_format=torch.channels_last)
+    before = [parameter.detach().clone() for parameter in network.parameters()]
+    grey = torch.randint(255, (2, 1, 64, 64), dtype=torch.uint8)
+    Optimiser(network, recipe).descend(tile_loss(network, grey, (grey < 30).to(torch.uint8) * 255), step=1)
+    moved = [(parameter - old).abs().max() for parameter, old in zip(network.parameters(), before, strict=True)]
+    assert min(moved) > 0.1 * recipe.learning_rate
+
+
+def test_a_clean_line_is_labelled_unless_it_is_straight():
+    blank, joints = (np.full((256, 256), 120, np.uint8), np.zeros((256, 256), np.uint8)), 0
+    for seed in range(60):
+        grey, mask = with_clean_line(blank, np.random.default_rng(seed))
+        drawn = grey < (120 + int(grey.min())) / 2
+        if mask.any():
+            assert near(mask > 0, 1)[drawn].all()
+        else:
+            joints += 1
+            assert min(cv2.minAreaRect(cv2.findNonZero(drawn.view(np.uint8)))[1]) < 14
+    assert 0 < joints < 15
 
 
 @pytest.mark.parametrize(
