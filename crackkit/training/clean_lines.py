@@ -38,7 +38,7 @@ def with_joint_like_cracks(crop: Crop, rng: np.random.Generator) -> Crop:
         path = _walk(course + waves * log_uniform(rng, 0.07, 0.3)) + rng.uniform(0.15, 0.85, 2) * side
         return _drawn(crop, [path], log_uniform(rng, 1.3, 8), rng)
     cell_px = log_uniform(rng, 35, 0.55 * side)
-    corners = np.moveaxis(np.indices(rng.integers(3, side / cell_px + 4, 2)), 0, -1).astype(float)
+    corners = np.moveaxis(np.indices(rng.integers(3, int(side / cell_px) + 4, 2).tolist()), 0, -1).astype(float)
     corners += rng.uniform(-1, 1, corners.shape) * rng.choice([0, 0.05, 0.2]) - corners.mean(axis=(0, 1))
     turn = cv2.getRotationMatrix2D((0, 0), rng.choice([0, rng.normal(0, 5)]), cell_px)[:, :2]
     corners = corners @ turn + rng.uniform(0.3, 0.7, 2) * side
