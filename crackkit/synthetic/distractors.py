@@ -29,6 +29,12 @@ def _band(offset_mm: np.ndarray, width_mm: float, edge_mm: float) -> np.ndarray:
     return np.clip((width_mm / 2 - np.abs(offset_mm)) / edge_mm + 0.5, 0, min(1.0, width_mm / edge_mm))
 
 
+def _rim(share: np.ndarray, blur_px: float) -> np.ndarray:
+    """1 along a shape's edge, fading to 0 on both sides."""
+    soft = cv2.GaussianBlur(share, (0, 0), blur_px)
+    return 4 * soft * (1 - soft)
+
+
 def _paint(grey: np.ndarray, share: np.ndarray, level: np.ndarray | float) -> None:
     grey += share * (level - grey)
 
@@ -89,8 +95,7 @@ def concrete(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
         uneven = mottle(rng, grey.shape, 25) * 4
         share = _band(across + uneven, rng.uniform(90, 400), 4) * _band(along + uneven, rng.uniform(90, 400), 4)
         _paint(grey, share, float(grey.mean()) * rng.uniform(0.7, 1) * (1 + 0.02 * mottle(rng, grey.shape, 4)))
-        lip = cv2.GaussianBlur(share, (0, 0), 2)
-        grey *= 1 - 4 * lip * (1 - lip) * rng.uniform(0, 0.3)
+        grey *= 1 - _rim(share, 2) * rng.uniform(0, 0.3)
 
 
 def _line(grey: np.ndarray, across: np.ndarray, along: np.ndarray, pixel_mm: float, rng: np.random.Generator) -> None:
@@ -150,8 +155,8 @@ def strip(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
         share *= along + uneven > 0
     _coat(grey, share, rng.uniform(0.45, 1), rng)
     if rng.random() < 0.5:  # binder and dirt gather along its edges
-        lip = cv2.GaussianBlur(share, (0, 0), rng.uniform(1.5, 5))
-        grey *= 1 - 4 * lip * (1 - lip) * np.clip(mottle(rng, grey.shape, 50) + 1, 0, 1.5) * rng.uniform(0.04, 0.17)
+        rim = _rim(share, rng.uniform(1.5, 5))
+        grey *= 1 - rim * np.clip(mottle(rng, grey.shape, 50) + 1, 0, 1.5) * rng.uniform(0.04, 0.17)
     if rng.random() < 0.5:
         _line(grey, across + width_mm * rng.uniform(-0.9, 0.9), along * rng.choice([-1, 1]), max(scale), rng)
 
