@@ -15,8 +15,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:  # click ends quietly when the reader has had enough
             raise
-        except (CrackkitError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+        except (CrackkitError, OSError, MemoryError) as error:
+            raise click.ClickException(str(error) or "The memory ran out.") from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

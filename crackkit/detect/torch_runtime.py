@@ -10,8 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from crackkit.detect import tiling
+from crackkit.detect.devices import machine_fault
 from crackkit.detect.model_file import Model
 from crackkit.detect.network import CrackNetwork, for_inference, load_network
+from crackkit.errors import MachineFault
 
 GPU_BATCH = 32
 
@@ -43,26 +45,30 @@ def fastest_precision(device: str) -> torch.dtype:
 
 
 @contextmanager
-def _inference() -> Iterator[None]:
+def _blaming_the_machine(device: str) -> Iterator[None]:
+    """Any picture is a valid input, so whatever goes wrong on a GPU is the GPU's fault."""
     try:
-        with torch.inference_mode():
-            yield
-    except torch.OutOfMemoryError as error:
-        torch.cuda.empty_cache()
-        raise MemoryError("The GPU's memory ran out.") from error
+        yield
+    except RuntimeError as error:
+        if isinstance(fault := machine_fault(error), MemoryError):
+            raise MemoryError(f"The memory of {device} ran out.") from error
+        if fault or device != "cpu":
+            raise MachineFault(f"{device} failed: {fault or error}") from error
+        raise
 
 
 class TorchRuntime:
     def __init__(self, model: Model, device: str, precision: torch.dtype | None = None, batch: int = 1) -> None:
         network = for_inference(load_network(model))
-        network.to(device, precision or fastest_precision(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
+        with _blaming_the_machine(device):
+            network.to(device, precision or fastest_precision(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._look, self._draw, self._device, self._batch = Look(network), Draw(network), device, batch
 
     def plan(self, wanted: np.ndarray, halo: int) -> Iterator[tiling.Tile]:
         return (tiling.fitted_tiles if self._batch == 1 else tiling.equal_tiles)(wanted, halo)
 
     def look(self, grey: np.ndarray) -> tuple[Any, Any, np.ndarray]:
-        with _inference():
+        with _blaming_the_machine(self._device), torch.inference_mode():
             staged = torch.empty(grey.shape, dtype=torch.uint8, pin_memory=self._device != "cpu")
             staged.numpy()[:] = grey
             lit, features, verdicts = self._look(staged.to(self._device, non_blocking=True)[None, None])
@@ -70,7 +76,7 @@ class TorchRuntime:
 
     def draw(self, windows: Sequence[tuple[Any, Any]]) -> Iterator[np.ndarray]:
         drawn = []
-        with _inference():
+        with _blaming_the_machine(self._device), torch.inference_mode():
             for start in range(0, len(windows), self._batch):
                 batch = list(windows[start : start + self._batch])
                 # Always a full batch: one shape means one choice of kernels, and the same numbers every time.

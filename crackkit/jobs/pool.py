@@ -4,6 +4,7 @@ Frames are handed out one at a time, so that no worker idles while another has a
 """
 
 import queue
+import signal
 import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,7 +12,7 @@ from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
-from crackkit.errors import CrackkitError
+from crackkit.errors import CrackkitError, MachineFault
 from crackkit.jobs.processes import start_module, stop
 from crackkit.pipeline import FrameResult
 from crackkit.store.deliveries import StillChanging
@@ -133,11 +134,17 @@ class Pool:
                 if worker.ready and isinstance(answer, OSError):
                     raise answer
                 self._dismiss(seat)
-                if isinstance(answer, CrackkitError):  # the share may be to blame, so the frame is not rejected
+                if type(answer) is CrackkitError:  # the share may be to blame, so the frame is not rejected
                     raise CrackkitError(f"{path}: {answer}. Check the file and its share, and run again.")
-                if isinstance(answer, MemoryError) and self._give_up_seat():  # fewer workers leave more for each
-                    seat = self._idle.get()
-                elif (attempts := attempts + 1) == ATTEMPTS:
+                attempts += 1
+                # Fewer workers leave more memory for each. The kernel kills a process when there is none left.
+                starved = isinstance(answer, MemoryError) or (
+                    isinstance(answer, EOFError) and worker.process.returncode == -signal.SIGKILL
+                )
+                broken = attempts == ATTEMPTS and (isinstance(answer, MachineFault) or not worker.ready)
+                if (starved or broken) and self._give_up_seat():
+                    seat, attempts = self._idle.get(), 0
+                elif attempts == ATTEMPTS:
                     return self._give_up_frame(answer, worker.ready, self.devices[seat], path)
         finally:
             self._idle.put(seat)
@@ -147,4 +154,7 @@ class Pool:
             raise CrackkitError(f"{path}: out of memory on {device}, even with one worker. Free some, and run again.")
         if not ready or self._closed:
             raise CrackkitError(f"A worker could not start with {self.model} on {device}: {error}")
+        if isinstance(error, MachineFault):
+            cure = "Check the GPU and its driver, or use --device cpu, and run again."
+            raise CrackkitError(f"The machine failed while measuring {path} ({error}). {cure}")
         return FrameResult({"status": "rejected", "reason": f"could not be processed: {error}", "crashed": True})

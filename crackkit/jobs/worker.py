@@ -1,11 +1,13 @@
 """A worker process: it loads the model once, and measures the frames that it is sent."""
 
+import errno
 import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from crackkit.detect.devices import machine_fault
 from crackkit.jobs.processes import end_with_parent
 
 if TYPE_CHECKING:
@@ -54,11 +56,9 @@ def _measure(detector: "Detector", device: str, folder: Path, rig: "Rig", frame:
 
 def _plain(error: Exception) -> Exception:
     """Only its kind matters to the parent, and a library's own errors may not survive pickling."""
-    if isinstance(error, MemoryError):
-        return MemoryError(str(error))
-    if isinstance(error, OSError):
+    if isinstance(error, OSError) and error.errno != errno.ENOMEM:
         return OSError(error.errno, error.strerror or str(error))
-    return RuntimeError(" ".join(f"{type(error).__name__}: {error}".split()))
+    return machine_fault(error) or RuntimeError(" ".join(f"{type(error).__name__}: {error}".split()))
 
 
 if __name__ == "__main__":

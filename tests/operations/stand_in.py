@@ -18,6 +18,14 @@ from crackkit.detect.model_file import read_model
 from crackkit.jobs import worker
 from crackkit.survey import read_frame
 
+ERRORS = {
+    "io": OSError(errno.EIO, "Input/output error"),
+    "memory": MemoryError(),
+    "bug": ValueError("odd"),
+    "gpu": RuntimeError("CUDA error: unspecified launch failure"),
+    "gpu-memory": RuntimeError("CUDA error: out of memory"),
+}
+
 
 class Threshold:
     def __init__(self, model, device="cpu"):
@@ -41,10 +49,8 @@ def misbehave(name):
         os.kill(os.getpid(), signal.SIGKILL)
     if fault == "hang":
         time.sleep(600)
-    if error := {"io": OSError(errno.EIO, "Input/output error"), "memory": MemoryError(), "bug": ValueError("odd")}.get(
-        fault
-    ):
-        raise error
+    if fault in ERRORS:
+        raise ERRORS[fault]
 
 
 def faulty_load(model, device):

@@ -45,7 +45,13 @@ def clean(jobs, results, tmp_path):
 
 def test_passing_faults_leave_no_trace(jobs, deliver, faults, store, results, clean):
     folder = deliver("A1", range(6))
-    for name, script in {"1.jpg": "io io", "2.jpg": "die", "4.jpg": "memory"}.items():
+    for name, script in {
+        "load": "gpu-memory",
+        "1.jpg": "io io",
+        "2.jpg": "die",
+        "3.jpg": "gpu",
+        "4.jpg": "memory",
+    }.items():
         (faults / name).write_text(script)
     jobs.ingest(folder, runner=Runner(workers=2))
     assert results(store) == clean(folder)
@@ -76,6 +82,7 @@ def test_a_fault_in_every_frame_fails_the_survey_and_rejects_none(jobs, deliver,
     [
         ("5.jpg", "io " * 3, "cannot be read"),
         ("5.jpg", "memory " * 3, "out of memory"),
+        ("5.jpg", "gpu " * 3, "The machine failed"),
         ("load", "bug " * 99, "could not start"),
     ],
 )
