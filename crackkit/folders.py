@@ -1,6 +1,8 @@
 """What counts as being in a user's folder."""
 
 import os
+from collections.abc import Iterator
+from pathlib import Path
 
 # What file servers and browsers leave about. Names that start with a dot are passed over too.
 LITTER = (
@@ -14,3 +16,21 @@ def entries_in(folder: str) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
         kept = (entry for entry in entries if not entry.name.startswith(".") and entry.name.lower() not in LITTER)
         return sorted(kept, key=lambda entry: entry.name)
+
+
+def walk(folder: Path | str, *, links_last: bool = False) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Each file and folder below, depth first, with its relative path. A folder that links lead to is entered once."""
+
+    def listed(path: str, real: str, prefix: str) -> list[tuple[str, str, os.DirEntry[str]]]:
+        visited.add(real)
+        entries = sorted(entries_in(path), key=lambda entry: links_last and entry.is_symlink())
+        return [(prefix + entry.name, real, entry) for entry in reversed(entries)]
+
+    visited: set[str] = set()
+    ahead = listed(str(folder), os.path.realpath(folder), "")  # a stack, as folders may nest deeper than calls can
+    while ahead:
+        name, parent, entry = ahead.pop()
+        yield name, entry
+        if entry.is_dir():
+            real = os.path.realpath(entry) if entry.is_symlink() else f"{parent}/{entry.name}"
+            ahead += [] if real in visited else listed(entry.path, real, f"{name}/")

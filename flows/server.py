@@ -67,6 +67,8 @@ def _own_server(port: int | None) -> str:
         "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
         # A lease kept in memory would be forgotten in a crash, and its deployment's one slot held for ever.
         "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
+        # Prefect would copy its web pages into its own package, which may be root's.
+        "PREFECT_UI_STATIC_DIRECTORY": str(get_current_settings().home / "ui"),
         **get_current_settings().to_environment_variables(exclude_unset=True),
     }
     # Prefect's client would otherwise ask the office's proxy for this machine.

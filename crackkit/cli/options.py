@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 PATH = click.Path(path_type=Path)
-SCALE_HELP = "Millimetres per pixel, across the picture and down it."
+SCALE_HELP = "Millimetres per pixel, such as 2.3; or across the picture and down it, such as 1x4."
 
 store = click.option("--store", type=PATH, required=True, help="The store's folder.")
-mm_per_px = click.option("--mm-per-px", metavar="X[,Y]", help=SCALE_HELP)
+mm_per_px = click.option("--mm-per-px", metavar="X[xY]", help=SCALE_HELP)
 model = click.option("--model", metavar="M", help="survey (the default), open, cfd, or a model file.")
 device = click.option("--device", default="auto", metavar="D", help="auto (the default), cpu, cuda or cuda:N.")
 rig = click.option("--rig", type=PATH, help="A rig profile shared by many surveys.")

@@ -24,6 +24,7 @@ from crackkit.store.schemas import RUNS
 from crackkit.store.snapshots import Entry, Recipe
 from crackkit.survey import SurveyPlan, plan_survey
 from crackkit.survey.images import printable
+from crackkit.survey.slips import check_scale
 
 
 class Planned(NamedTuple):
@@ -43,6 +44,7 @@ def plan(delivery: Delivery, earlier: dict[str, Any]) -> Planned:
         if options == fresh:
             raise
         found = plan_survey(delivery.folder, **options)
+    check_scale(found.folder, found.frames, found.rig)
     digests = FrameDigests(delivery.folder, found.frames)
     return Planned(replace(delivery, options=options), found, digests, time.perf_counter() - started)
 

@@ -88,6 +88,16 @@ class Summary:
             self.surveys.append(SurveySummary.of(self.store, survey_id, outcome, snapshot.surveys[survey_id]))
 
     def __str__(self) -> str:
+        return "\n".join([*self._survey_lines(), *self._failure_lines(), *self.notes, self._whereabouts()])
+
+    def failures_first(self) -> str:
+        """For a message, which may be cut short."""
+        return "\n".join([*self._failure_lines(), self._whereabouts(), *self.notes, *self._survey_lines()])
+
+    def _failure_lines(self) -> list[str]:
+        return [f"FAILED: {name}: {cause}" for name, cause in self.failed.items()]
+
+    def _survey_lines(self) -> list[str]:
         lines = []
         for survey in self.surveys[:LISTED_SURVEYS]:
             details = survey.details() if len(self.surveys) <= DETAILED_SURVEYS else []
@@ -97,9 +107,7 @@ class Summary:
             lines.append(f"... and {len(self.surveys) - LISTED_SURVEYS:,} more surveys (see the runs table)")
         if self.unchanged:
             lines.append(f"Unchanged: {self.unchanged:,}")
-        lines += [f"Waiting: {name}: {cause}" for name, cause in self.waiting.items()]
-        lines += [f"FAILED: {name}: {cause}" for name, cause in self.failed.items()]
-        return "\n".join([*lines, *self.notes, self._whereabouts()])
+        return lines + [f"Waiting: {name}: {cause}" for name, cause in self.waiting.items()]
 
     def _whereabouts(self) -> str:
         if self.snapshot is None:

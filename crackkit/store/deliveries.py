@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from crackkit.errors import CrackkitError
-from crackkit.folders import entries_in
+from crackkit.folders import entries_in, walk
 from crackkit.store.files import file_digest, key
 from crackkit.store.snapshots import Entry
 
@@ -50,12 +50,16 @@ def look_at(folder: Path, options: dict[str, Any]) -> Delivery:
         cause = "this is a file" if folder.exists() else "no such folder"
         raise CrackkitError(f"{folder}: {cause}. Give the folder that holds a survey's pictures.")
     listing, changed_at, marked_done = hashlib.sha256(), _changed_at(folder.stat()), False
-    for name, stat, is_folder in _walk(str(folder), "", {os.path.realpath(folder)}):
+    for name, entry in walk(folder):
+        try:
+            stat = entry.stat()
+        except FileNotFoundError:  # renamed by a copy in progress, or a link that leads nowhere
+            continue
         # A copy may keep each file's old time, but not that of the folder which it is filling.
         changed_at = max(changed_at, _changed_at(stat))
         if name.lower() in MARKERS:
             marked_done = True
-        elif not is_folder:
+        elif not entry.is_dir():
             listing.update(os.fsencode(f"{name}\0{stat.st_size}\0{stat.st_mtime_ns}\0"))
     return Delivery(folder, options, listing.hexdigest(), changed_at, marked_done)
 
@@ -69,15 +73,3 @@ def survey_folders(inbox: Path) -> list[Path]:
 
 def _changed_at(stat: os.stat_result) -> float:
     return min(stat.st_mtime, stat.st_ctime)  # a camera's clock may be years ahead
-
-
-def _walk(folder: str, prefix: str, visited: set[str]) -> Iterator[tuple[str, os.stat_result, bool]]:
-    for entry in entries_in(folder):
-        try:
-            stat = entry.stat()
-        except FileNotFoundError:  # renamed by a copy in progress, or a link that leads nowhere
-            continue
-        yield prefix + entry.name, stat, entry.is_dir()
-        if entry.is_dir() and (real := os.path.realpath(entry)) not in visited:
-            visited.add(real)
-            yield from _walk(entry.path, f"{prefix}{entry.name}/", visited)

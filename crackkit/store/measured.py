@@ -59,7 +59,8 @@ class MeasuredFrames:
 
 
 def _read(files: list[Path], columns: list[str] | None = None) -> pa.Table:
-    return pa.concat_tables(pq.ParquetFile(file).read(columns, use_threads=False) for file in files)
+    tables = (pq.ParquetFile(file).read(columns, use_threads=False) for file in files)
+    return pa.concat_tables(tables, promote_options="default")  # an earlier release's files have fewer columns
 
 
 def _rows_for(wanted: pd.DataFrame, digests: FrameDigests, stored: pa.Table) -> np.ndarray:

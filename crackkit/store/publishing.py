@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from crackkit.errors import CrackkitError
-from crackkit.store.files import appearing, discard, lock
+from crackkit.store.files import appearing, discard, key, lock
 from crackkit.store.schemas import SCHEMAS
 from crackkit.store.snapshots import (
     FORMAT,
@@ -101,12 +101,19 @@ def _build(
 ) -> Snapshot:
     number = 1 + max(map(number_of, snapshot_names(store)), default=0)
     path = store.resolve() / "snapshots" / f"{prefix}{number:06d}"
+    columns = key({table: schema.names for table, schema in SCHEMAS.items()})
+    if parent and parent.manifest.get("columns") != columns:
+        from crackkit.store.runs import add_new_columns
+
+        for entry in surveys.values():
+            add_new_columns(store, entry.run_id)
     manifest = {
         "format": FORMAT,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "action": action,
         "parent": parent.name if parent else None,
         "tables": list(SCHEMAS),
+        "columns": columns,
         "recipe": vars(recipe),
         "surveys": {survey_id: vars(surveys[survey_id]) for survey_id in sorted(surveys)},
     }

@@ -32,6 +32,8 @@ class Store:
         self._connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
         self._connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
         self._unmade = {found[1]: found[0] for found in _DEFINITION.finditer(_VIEWS)} | _stored(snapshot)
+        if "columns" not in snapshot.manifest:
+            self._add_new_columns()
         self.names = [name for name, statement in self._unmade.items() if statement.startswith("CREATE VIEW")]
 
     def __repr__(self) -> str:
@@ -73,6 +75,16 @@ class Store:
         if name not in self.names:
             raise CrackkitError(f"The store has no table {name!r}. It has {', '.join(self.names)}.")
         return name
+
+    def _add_new_columns(self) -> None:
+        """What has been added since the release that wrote the snapshot reads as null, or as an empty table."""
+        from crackkit.store.schemas import SCHEMAS
+
+        for name, schema in SCHEMAS.items():
+            self._connection.register(f"_{name}_today", schema.empty_table())
+            stored = self._unmade.get(name)
+            self._unmade[name] = f"{stored} UNION ALL BY NAME" if stored else f"CREATE VIEW {name} AS"
+            self._unmade[name] += f" FROM _{name}_today"
 
     def _only_reads(self, query: str) -> bool:
         kinds = [statement.type for statement in self._connection.extract_statements(query)]

@@ -56,6 +56,18 @@ def read_run(store: Path, run_id: str, table: str, columns: list[str] | None = N
     return pq.ParquetFile(file).read(columns) if file.exists() else SCHEMAS[table].empty_table()
 
 
+def add_new_columns(store: Path, run_id: str) -> None:
+    """Give an earlier release's run today's columns, as nulls: most readers need one schema for a folder.
+
+    Each file is replaced and not changed, so earlier snapshots keep theirs.
+    """
+    for file in run_folder(store, run_id).iterdir():
+        if not set(SCHEMAS[file.stem].names) <= set(pq.read_schema(file).names):
+            tables = [SCHEMAS[file.stem].empty_table(), pq.ParquetFile(file).read()]
+            with appearing(store, file) as draft:
+                pq.write_table(pa.concat_tables(tables, promote_options="permissive"), draft, compression="zstd")
+
+
 def _write_fields(folder: Path, value: Any) -> None:
     """A dataclass as a folder: data frames as Parquet, dataclasses as folders, and the rest in one JSON file."""
     folder.mkdir()

@@ -20,6 +20,7 @@ from crackkit.survey.placement import Placement, place_frames
 from crackkit.survey.plan import SurveyPlan, list_frames, plan_frames, survey_folder
 from crackkit.survey.rig import Camera, Rig
 from crackkit.survey.settings import SurveyFile, build_rig, read_settings
+from crackkit.survey.slips import check_scale
 
 SAMPLE_FRAMES, SAMPLE_BYTES = 400, 200_000_000
 RUN = 8  # the sample comes in runs of neighbours, so that overlap shows
@@ -84,6 +85,8 @@ def check_survey(
 
     frames = planned[0] if planned else pd.DataFrame({"image": images})
     if planned and full_rig:
+        with _noting(check):
+            check_scale(folder, frames, full_rig)
         plan = SurveyPlan(folder, check.name, planned[1], full_rig, frames, check.notes)
         read = _read_sample(folder, frames, full_rig, decode_all)
         assumed_good = read.set_index("image").reindex(frames.image).fillna({"status": "ok"}).reset_index()

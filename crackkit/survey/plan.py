@@ -13,6 +13,7 @@ from crackkit.survey.images import frame_path, list_images, printable
 from crackkit.survey.positions import locate
 from crackkit.survey.rig import Rig
 from crackkit.survey.settings import SurveyFile, SurveyInfo, build_rig, read_settings
+from crackkit.survey.slips import survey_date
 from crackkit.survey.streams import assign_cameras
 
 
@@ -75,7 +76,5 @@ def plan_frames(
         notes.append(f"The direction is given as {info['direction']}, but the chainage is {by_chainage}. Check both.")
     if "surface" not in info:
         notes.append("The surface is taken to be asphalt.")
-    if not values.date:
-        info["date"] = day
-        notes.append(f"The date is that of the frames: {day}." if day else "The date is not known.")
+    info["date"] = survey_date(folder, values.date, day, notes)
     return frames, SurveyInfo(**info)

@@ -13,8 +13,10 @@ from pydantic import BeforeValidator, Field, StringConstraints, field_validator
 
 from crackkit.errors import CrackkitError
 from crackkit.scale import Scale, ScaleLike
+from crackkit.spelling import plain_lane
 from crackkit.survey.rectify import ground_to_pixels
 from crackkit.survey.rig import USUAL_LANE_M, Camera, Folded, Mounting, Rig
+from crackkit.survey.settings_file import find_settings
 from crackkit.typed.tables import heading_key
 from crackkit.typed.times import offset_minutes, parse_times
 from crackkit.typed.toml import Settings, read_toml, validate
@@ -54,6 +56,11 @@ class SurveyInfo(Settings):
     lane: Label = "1"
     surface: Annotated[Literal["asphalt", "concrete"], _usual_word(SURFACES)] = "asphalt"
     date: dt.date | None = None
+
+    @field_validator("lane")
+    @classmethod
+    def _plain_number(cls, lane: str) -> str:
+        return plain_lane(lane)
 
     @field_validator("date", mode="before")
     @classmethod
@@ -108,6 +115,13 @@ class SurveySettings:
     values: SurveyFile  # survey.toml over its profile
     place: str  # where to send someone who has to correct them
     profile: Path | None
+    notes: list[str]
+
+    @property
+    def scales(self) -> list[list[float]]:
+        """Those that the files state."""
+        cameras = (self.values.camera, *self.values.cameras.values())
+        return [list(camera.mm_per_px) for camera in cameras if camera.mm_per_px]
 
 
 def find_file(folder: Path, name: str) -> Path | None:
@@ -118,18 +132,23 @@ def find_file(folder: Path, name: str) -> Path | None:
 
 def read_settings(folder: Path, profile: Path | str | None = None) -> SurveySettings:
     """A profile that survey.toml names is used before the one passed in."""
-    path = find_file(folder, "survey.toml")
-    own = read_toml(path, SurveyFile) if path else SurveyFile()
-    profile = folder / own.rig.replace("\\", "/") if own.rig else Path(profile) if profile else None
+    notes: list[str] = []
+    path = find_settings(folder, notes)
+    own, home = (read_toml(path, SurveyFile), path.parent) if path else (SurveyFile(), folder)
+    profile = home / own.rig.replace("\\", "/") if own.rig else Path(profile) if profile else None
     shared = read_toml(profile, SurveyFile) if profile else SurveyFile()
     place = str(path or profile or folder / "survey.toml")
     merged = _overlay(shared.model_dump(exclude_unset=True), own.model_dump(exclude_unset=True))
-    return SurveySettings(validate(merged, SurveyFile, place), place, profile.resolve() if profile else None)
+    for key in ("file", "log"):  # named from beside survey.toml
+        if home != folder and (name := merged.get("positions", {}).get(key)):
+            merged["positions"][key] = str(home.relative_to(folder) / name)
+    return SurveySettings(validate(merged, SurveyFile, place), place, profile.resolve() if profile else None, notes)
 
 
 def build_rig(settings: SurveySettings, mm_per_px: ScaleLike | None, notes: list[str]) -> Rig:
     """Each camera with all its settings, checked to be enough to measure with."""
     values = settings.values
+    notes += settings.notes
     common = values.camera.model_dump(exclude_unset=True, exclude=set(Mounting.model_fields))
     scale = {} if mm_per_px is None else {"mm_per_px": Scale.of(mm_per_px)}
     cameras = {}

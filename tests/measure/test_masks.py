@@ -15,7 +15,7 @@ def test_the_command_writes_a_row_a_mask(tmp_path):
     (tmp_path / "masks/left").mkdir(parents=True)
     cv2.imwrite(tmp_path / "masks/left/a.png", BAR)
     cv2.imwrite(tmp_path / "masks/sound.png", BAR * 0)
-    arguments = ["measure", str(tmp_path / "masks"), "--mm-per-px", "2,4", "--out", str(tmp_path / "out.csv")]
+    arguments = ["measure", str(tmp_path / "masks"), "--mm-per-px", "2x4", "--out", str(tmp_path / "out.csv")]
     assert CliRunner().invoke(main, arguments).exit_code == 0
     table = pd.read_csv(tmp_path / "out.csv", index_col="image")
     columns = ["crack_count", "crack_length_m", "mean_width_mm", "crack_area_m2"]

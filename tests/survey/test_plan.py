@@ -39,7 +39,7 @@ def test_a_missing_folder_an_empty_one_and_a_missing_scale_say_what_to_do(delive
     (delivery.folder / "survey.toml").unlink()
     with pytest.raises(CrackkitError, match=r"scale is not given\. Pass --mm-per-px"):
         delivery.plan()
-    assert delivery.plan(mm_per_px="2,4").rig.cameras[""].mm_per_px == (2, 4)
+    assert delivery.plan(mm_per_px="2x4").rig.cameras[""].mm_per_px == (2, 4)
 
 
 @pytest.mark.parametrize(
