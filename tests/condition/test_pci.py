@@ -21,7 +21,7 @@ EXAMPLE = [
     ("patching", "H", 22 * FOOT_M**2, 17.9),
     ("potholes", "L", 1, 11.2),
     ("rutting", "L", 21 * FOOT_M**2, 6.9),
-    ("weathering", "L", 250 * FOOT_M**2, 5.3),
+    ("raveling", "L", 250 * FOOT_M**2, 5.3),
 ]
 
 
