@@ -1,5 +1,6 @@
 """Management sections, given by route and measure or drawn as lines."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -7,19 +8,11 @@ import pandas as pd
 import shapely
 
 from crackkit.errors import CrackkitError
-from crackkit.network.columns import (
-    DIRECTION,
-    MEASURES,
-    ROUTE,
-    directions_of,
-    lanes_of,
-    measures_of,
-    usual_words,
-)
+from crackkit.network.columns import DIRECTION, MEASURES, ROUTE, directions_of, lanes_of, measures_of
 from crackkit.network.layers import read_layer
 from crackkit.network.routes import SECTION_COLUMNS, SNAP_M, Network
 from crackkit.network.segments import Segments
-from crackkit.survey.settings import SURFACES
+from crackkit.surfaces import kind_of_surface, surface_of
 from crackkit.typed.tables import Table, read_table
 
 _HEADINGS = {
@@ -27,7 +20,7 @@ _HEADINGS = {
     "route": ROUTE,
     "direction": DIRECTION,
     "lane": [],
-    "surface": ["surface_type", "pavement", "pavement_type"],
+    "surface": ["surface_type", "surface_material", "surf_type", "surfacing", "pavement", "pavement_type", "material"],
     "name": ["section_name", "description"],
     "district": ["region"],
     "road_class": ["class", "functional_class"],
@@ -39,10 +32,7 @@ _WITHIN_M, _STEP_M = 20.0, 10.0
 
 def read_sections(path: Path, network: Network, lines_measured: bool) -> pd.DataFrame:
     """`lines_measured` says that the measures of the network's lines are the agency's own."""
-    if path.suffix.lower() in (".csv", ".tsv", ".txt"):
-        table, lines = read_table(path, _HEADINGS, required=["section_id", "route"]), None
-    else:
-        table, lines, _ = read_layer(path, _HEADINGS, of_sections=True)
+    table, lines = _read(path, _HEADINGS)
     if "section_id" not in table or not len(table):
         raise CrackkitError(f"{path}: no sections. Expected rows of section_id, route, from_m and to_m.")
     sections = pd.DataFrame({column: table.text(column) for column in SECTION_COLUMNS if column not in MEASURES})
@@ -50,7 +40,7 @@ def read_sections(path: Path, network: Network, lines_measured: bool) -> pd.Data
         section_id=table.text("section_id", required=True),
         direction=directions_of(table),
         lane=lanes_of(table),
-        surface=usual_words(sections["surface"], SURFACES),
+        surface=sections["surface"].map(surface_of),
     )
     if (measures := measures_of(table)) is not None and "route" in table:
         sections = sections.assign(from_m=np.minimum(*measures), to_m=np.maximum(*measures))
@@ -64,7 +54,29 @@ def read_sections(path: Path, network: Network, lines_measured: bool) -> pd.Data
             f"{path}: no route, from_m and to_m. Add them, or give the sections as lines with the centre lines."
         )
     _check_apart(table, sections)
+    if "surface" not in table and table.unread:
+        _check_for_surfaces(path, table.unread)
     return sections.mask(sections == "").reset_index(drop=True)[SECTION_COLUMNS]
+
+
+def _read(path: Path, headings: dict[str, list[str]]) -> tuple[Table, pd.Series | None]:
+    if path.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
+        return read_table(path, headings, required=["section_id", "route"]), None
+    return read_layer(path, headings, of_sections=True)[:2]
+
+
+def _check_for_surfaces(path: Path, unread: Sequence[str]) -> None:
+    """Under a heading that is not known, concrete would be scored as asphalt. But the column may be of the base."""
+    others = [heading for heading in unread if unread.count(heading) == 1]
+    table, _ = _read(path, _HEADINGS | {heading: [] for heading in others if heading not in _HEADINGS})
+    for heading in others:
+        kinds = table.text(heading).replace("", None).dropna().map(kind_of_surface)
+        if kinds.notna().mean() > 0.5:
+            table.refuse(
+                kinds.notna() & (kinds != "asphalt"),
+                heading,
+                "looks like a surface. Head that column surface, or add a surface column if it is something else.",
+            )
 
 
 def _locate(lines: pd.Series, named: pd.Series, network: Network) -> pd.DataFrame:
