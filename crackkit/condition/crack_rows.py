@@ -5,7 +5,7 @@ import pandas as pd
 import shapely
 
 from crackkit.condition.findings import Findings
-from crackkit.condition.geometry import on_the_road
+from crackkit.condition.geometry import on_the_road, valid_lines
 from crackkit.condition.ground import Ground
 from crackkit.condition.pci import SEVERITIES
 from crackkit.condition.protocols import lengths_by_class
@@ -15,9 +15,13 @@ from crackkit.network.routes import merge_ranges
 def crack_rows(cracks: pd.DataFrame, found: Findings, ground: Ground, units: pd.DataFrame) -> pd.DataFrame:
     """`geometry` is still in drive coordinates."""
     by_class = lengths_by_class(found.pieces, len(cracks))
-    cracks = cracks.assign(severity=pd.Categorical.from_codes(by_class.argmax(axis=1), SEVERITIES))
+    cracks = cracks.assign(
+        severity=pd.Categorical.from_codes(by_class.argmax(axis=1), SEVERITIES),
+        geometry=valid_lines(cracks["geometry"].to_numpy(object)),
+        counted_m=by_class.sum(axis=1),
+    ).dropna(subset="geometry")
     if not ground.stretches["counted"].all():
-        cracks = _drop_repeats(cracks, by_class.sum(axis=1), ground.stretches)
+        cracks = _drop_repeats(cracks, ground.stretches)
     shapes = cracks["geometry"].to_numpy(object)
     along_from, _, along_to, _ = shapely.bounds(shapes).T
     middle = (along_from + along_to) / 2
@@ -35,10 +39,10 @@ def crack_rows(cracks: pd.DataFrame, found: Findings, ground: Ground, units: pd.
     )
 
 
-def _drop_repeats(cracks: pd.DataFrame, counted_m: np.ndarray, stretches: pd.DataFrame) -> pd.DataFrame:
+def _drop_repeats(cracks: pd.DataFrame, stretches: pd.DataFrame) -> pd.DataFrame:
     """Keep of each crack only the part on ground that its own pass answers for."""
     ranges = merge_ranges(stretches.loc[stretches["counted"], ["along_from_m", "along_to_m"]].to_numpy(), 0.01)
-    cracks = cracks.assign(share=counted_m / cracks["length_m"])[counted_m > 0]
+    cracks = cracks.assign(share=cracks["counted_m"] / cracks["length_m"])[cracks["counted_m"] > 0]
     shapes = cracks["geometry"].to_numpy(object, copy=True)
     first, last = np.searchsorted(ranges.ravel(), shapely.bounds(shapes)[:, [0, 2]]).T
     cut = first != last
@@ -47,9 +51,9 @@ def _drop_repeats(cracks: pd.DataFrame, counted_m: np.ndarray, stretches: pd.Dat
         shapely.multipolygons(boxes[low // 2 : (high + 1) // 2])
         for low, high in zip(first[cut], last[cut], strict=True)
     ]
-    shapes[cut] = shapely.intersection(shapes[cut], counted)
+    shapes[cut] = valid_lines(shapely.intersection(shapes[cut], counted))
     share = np.where(cut, cracks["share"], 1)
     kept = cracks.assign(
         geometry=shapes, **{name: cracks[name] * share for name in ("length_m", "area_m2", "mask_area_m2")}
     )
-    return kept[~shapely.is_empty(shapes)]
+    return kept[shapely.length(shapes) > 0]

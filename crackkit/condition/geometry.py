@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import shapely
 from scipy.ndimage import gaussian_filter1d
+from shapely import GeometryType
 
 from crackkit.condition.ground import Ground
 from crackkit.condition.roads import Road
@@ -11,6 +12,22 @@ from crackkit.network.routes import GEOD, Network
 
 _COURSE_STEP_M = 2.0
 _DRAWN_EVERY_M = 10.0
+
+
+def valid_lines(shapes: np.ndarray) -> np.ndarray:
+    """Each shape without its points and its lines of no length; null if nothing else is left.
+
+    >>> valid_lines(shapely.from_wkt(["MULTILINESTRING ((0 0, 0 0), (0 0, 1 0))", "POINT (0 0)"])).tolist()
+    [<MULTILINESTRING ((0 0, 1 0))>, None]
+    """
+    lines = np.isin(shapely.get_type_id(shapes), [GeometryType.LINESTRING, GeometryType.MULTILINESTRING])
+    faulty = ~(lines & shapely.is_valid(shapes))
+    parts, owner = shapely.get_parts(shapes[faulty], return_index=True)
+    kept, mended = shapely.length(parts) > 0, np.full(faulty.sum(), None)
+    shapely.multilinestrings(parts[kept], indices=owner[kept], out=mended)
+    shapes = shapes.copy()
+    shapes[faulty] = mended
+    return shapes
 
 
 def road_lines(roads: list[Road], network: Network, track: pd.DataFrame) -> np.ndarray:
@@ -52,7 +69,7 @@ def lines_between(lines: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np
         points = np.vstack([start, lines[low:high, 1:], end])
         points = points[~np.isnan(points[:, 0])]
         shapes.append(shapely.linestrings(points) if len(points) > 1 else None)
-    return shapely.to_wkb(np.array(shapes, object))
+    return shapely.to_wkb(valid_lines(np.array(shapes, object)))
 
 
 def on_the_map(shapes: np.ndarray, ground: Ground, track: pd.DataFrame, lines: np.ndarray) -> np.ndarray:
@@ -85,7 +102,7 @@ def on_the_map(shapes: np.ndarray, ground: Ground, track: pd.DataFrame, lines: n
     unplaced = np.concatenate([[0], np.cumsum(~placed)])
     first, last = np.searchsorted(along, bounds[:, 0]) - 1, np.searchsorted(along, bounds[:, 2], side="right") + 1
     shapes[unplaced[last.clip(0, len(along))] > unplaced[first.clip(0)]] = None
-    return shapely.to_wkb(shapely.transform(shapes, to_lonlat))
+    return shapely.to_wkb(valid_lines(shapely.transform(shapes, to_lonlat)))
 
 
 def on_the_road(shapes: np.ndarray, sign: np.ndarray, shift_m: np.ndarray) -> np.ndarray:
@@ -97,4 +114,4 @@ def on_the_road(shapes: np.ndarray, sign: np.ndarray, shift_m: np.ndarray) -> np
         points[:, 0] += np.repeat(shift_m, counts)
         return points
 
-    return shapely.to_wkb(shapely.transform(shapes, move))
+    return shapely.to_wkb(valid_lines(shapely.transform(shapes, move)))

@@ -1,4 +1,4 @@
-"""AASHTO R 85, HPMS, LTPP and the work list's width bands, all from the same pieces of crack."""
+"""AASHTO R 85, LTPP and the work list's width bands, all from the same pieces of crack."""
 
 from itertools import pairwise
 
@@ -9,7 +9,6 @@ from crackkit.condition.findings import ALLIGATOR, KINDS, Findings, totals, zone
 from crackkit.condition.ground import Ground
 from crackkit.condition.pci import SEVERITIES
 from crackkit.condition.settings import ScoringSettings
-from crackkit.network.routes import merge_ranges
 
 _R85_KINDS = np.array(["longitudinal", "pattern", "other", "transverse"])
 _LTPP_LINES = np.array(["longitudinal_non_wheel_path", "longitudinal_wheel_path"])
@@ -22,9 +21,7 @@ def reason_unscored(coverage: np.ndarray, surface: pd.Series, settings: ScoringS
     reason[thin] = [
         f"only {int(100 * share)} % was seen; {100 * settings.min_coverage:g} % is needed" for share in coverage[thin]
     ]
-    return reason.where(
-        surface == "asphalt", surface.fillna("a changing surface") + " is not scored: the method is for asphalt"
-    )
+    return reason.where(surface == "asphalt", surface + " is not scored: the method is for asphalt")
 
 
 def r85_table(
@@ -55,43 +52,6 @@ def r85_table(
         coverage=coverage,
         length_m=np.where(enough, all_m, np.nan),
         mean_width_mm=wide / np.where(enough & (open_m > 0), open_m, np.nan),
-    )
-
-
-def hpms_table(
-    found: Findings, ground: Ground, cells: pd.DataFrame, units: pd.DataFrame, settings: ScoringSettings
-) -> pd.DataFrame:
-    """Cracking percent: the length of wheel path with fatigue-type cracks, times its width, over the lane's area."""
-    pieces = found.pieces
-    fatigue = np.isin(KINDS, settings.hpms_kinds)[pieces["kind"]]
-    along, across, extent = (pieces[name].to_numpy()[fatigue] for name in ("along_m", "across_m", "along_extent_m"))
-    stretches, cell, cracked_m = ground.stretches, ground.cells_of(cells), np.zeros(len(cells))
-    wheel_paths = zone_edges(settings, settings.hpms_wheel_path_m).reshape(2, 2)
-    for left, right in wheel_paths:
-        inside = (across >= left) & (across <= right)
-        # Cracks side by side affect their length of wheel path once.
-        ranges = merge_ranges(along[inside, None] + extent[inside, None] * [-0.5, 0.5], 0.05)
-        if len(ranges):
-            so_far = np.concatenate([[0], np.repeat(np.cumsum(ranges[:, 1] - ranges[:, 0]), 2)[:-1]])
-            start, end = (np.interp(stretches[edge], ranges.ravel(), so_far) for edge in ("along_from_m", "along_to_m"))
-            cracked_m += np.bincount(cell, (end - start) * stretches["counted"], len(cells))
-
-    surfaces = units["surface"].iloc[ground.cells_of(units)].groupby(cell)
-    surface = surfaces.first().where(surfaces.nunique() == 1)
-    seen_m2, coverage = ground.seen_in(cells)
-    reason = reason_unscored(coverage, surface, settings)
-    if ground.lane_width_m < 0.95 * np.ptp(wheel_paths):
-        reason = reason.fillna(f"a lane of {ground.lane_width_m:.2f} m does not hold both wheel paths")
-    # 23 CFR 490: round to a whole percent first, then rate.
-    percent = np.floor(100 * cracked_m * settings.hpms_wheel_path_m / np.where(reason.isna(), seen_m2, np.nan) + 0.5)
-    fair, poor = settings.hpms_limits_pct
-    return cells.assign(
-        surface=surface,
-        coverage=coverage,
-        wheel_path_length_m=np.where(coverage > 0, cracked_m, np.nan),
-        cracking_percent=pd.array(percent, "Int64"),
-        rating=pd.Series(np.select([percent < fair, percent <= poor], ["Good", "Fair"], "Poor")).where(reason.isna()),
-        reason=reason,
     )
 
 

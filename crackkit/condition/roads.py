@@ -1,7 +1,7 @@
 """The roads that a survey drove, and how each is cut into sections, sample units and summary lengths."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,15 @@ class Road:
     offset: float
     spans: np.ndarray  # rows of from_m and to_m: the sections, and the pieces of the route that are in none
     section_rows: np.ndarray  # each span's row in the network's sections, or -1
+
+    def joined(self, labels: np.ndarray | None = None) -> "Road":
+        """With the spans that touch made one, except where `labels` (indexed by `section_rows`) changes."""
+        apart = self.spans[1:, 0] > self.spans[:-1, 1]
+        if labels is not None:
+            apart |= labels[self.section_rows[1:]] != labels[self.section_rows[:-1]]
+        first, last = np.append(True, apart), np.append(apart, True)
+        spans = np.column_stack([self.spans[first, 0], self.spans[last, 1]])
+        return replace(self, spans=spans, section_rows=self.section_rows[first])
 
 
 def lay_roads(passes: list[Pass], network: Network, lane: str) -> list[Road]:
@@ -95,14 +104,14 @@ def cut(from_m: float, to_m: float, usual_m: float, shortest_m: float, longest_m
     return np.sort(np.concatenate([edges, halves])).round(3)
 
 
-def cut_roads(roads: list[Road], lengths_m: tuple[float, float, float], *, at_sections: bool) -> pd.DataFrame:
+def cut_roads(roads: list[Road], lengths_m: tuple[float, float, float]) -> pd.DataFrame:
     """Cells in order along the axis: road, span, section_row, from_m, to_m, and `start` and `end` on the axis."""
     keys, edges = [], []
     for number, road in enumerate(roads):
         driven = np.concatenate([one.measure_m[[0, -1]] for one in road.passes])
-        spans = road.spans if at_sections else merge_ranges(road.spans)
+        spans = road.spans
         for span in np.flatnonzero((spans[:, 1] > driven.min()) & (spans[:, 0] < driven.max())):
-            keys.append((number, road.section_rows[span] if at_sections else -1, road.offset, *spans[span]))
+            keys.append((number, road.section_rows[span], road.offset, *spans[span]))
             edges.append(cut(spans[span, 0], spans[span, 1], *lengths_m))
     spans_table = pd.DataFrame(keys, columns=["road", "section_row", "offset", "span_from_m", "span_to_m"])
     cells = spans_table.loc[spans_table.index.repeat([len(some) - 1 for some in edges])].reset_index(names="span")

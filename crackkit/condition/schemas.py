@@ -178,10 +178,10 @@ SCHEMAS: dict[str, pa.Schema] = {
         _number("mean_width_mm", "Severity: the mean width of the open cracks."),
     ),
     "hpms": _table(
-        "HPMS cracking on a tenth of a mile.",
+        "HPMS cracking on a tenth of a mile: at most 0.11 mile, of one surface.",
         *_ROAD,
         _DATE,
-        _text("surface", "As in `units`; null where it changes."),
+        _text("surface", "As in `units`. A row ends where it changes."),
         _COVERAGE,
         _number("wheel_path_length_m", "Cracked length of the two wheel paths together."),
         _column("cracking_percent", pa.int64(), "Cracked wheel-path area over the lane area seen. Null if unscored."),

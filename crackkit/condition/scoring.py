@@ -11,6 +11,7 @@ from crackkit.condition.crack_rows import crack_rows
 from crackkit.condition.findings import gather
 from crackkit.condition.geometry import lines_between, on_the_map, road_lines
 from crackkit.condition.ground import Ground, join_runs, lay_ground
+from crackkit.condition.hpms import hpms_table
 from crackkit.condition.observations import merge_observed, observed_in
 from crackkit.condition.pci import score_quantities
 from crackkit.condition.roads import (
@@ -26,6 +27,7 @@ from crackkit.condition.schemas import SCHEMAS
 from crackkit.condition.settings import ScoringSettings
 from crackkit.network.matching import match_drive
 from crackkit.network.routes import NO_NETWORK, Network
+from crackkit.surfaces import surface_of
 
 if TYPE_CHECKING:
     from crackkit.measure import RoadCracks
@@ -47,19 +49,20 @@ def score_survey(
         return {name: schema.empty_table() for name, schema in SCHEMAS.items()}
     passes = match_drive(track, network, survey_id, info.route, placement.chainage_known)
     roads = lay_roads(passes, network, info.lane)
-    lengths_m = unit_lengths(lane_width_m, settings.unit_length_m)
+    # One for each section, and then the survey's own for road in none. A stored network may hold the agency's codes.
+    surfaces = np.array([*network.sections["surface"].fillna(info.surface).map(surface_of), info.surface])
+    hpms_m, r85_m = settings.hpms_section_m, settings.r85_section_m
     cuts = [
-        cut_roads(roads, lengths_m, at_sections=True),
-        # HPMS lets a section run a tenth over its length.
-        *(
-            cut_roads(roads, (usual, usual / 10, np.inf), at_sections=False)
-            for usual in (settings.hpms_section_m, settings.r85_section_m)
-        ),
+        cut_roads(roads, unit_lengths(lane_width_m, settings.unit_length_m)),
+        # HPMS lets a section run a tenth over its length, and takes one surface in each.
+        cut_roads([road.joined(surfaces) for road in roads], (hpms_m, hpms_m / 10, 1.1 * hpms_m)),
+        cut_roads([road.joined() for road in roads], (r85_m, r85_m / 10, np.inf)),
     ]
     ground = lay_ground(roads, cuts, placement.seen, lane_width_m)
     names = _road_names(roads, info)
-    units, hpms_cells, r85_cells = (ground.reached(cells).join(names, on="road") for cells in cuts)
-    units = summaries.survey_units(_name_units(units, network, info.surface), ground, settings)
+    reached = (ground.reached(cells).join(names, on="road") for cells in cuts)
+    units, hpms_cells, r85_cells = (cells.assign(surface=surfaces[cells["section_row"]]) for cells in reached)
+    units = summaries.survey_units(_name_units(units, network), ground, settings)
 
     found = gather(road_cracks, ground, units, settings)
     distresses = summaries.crack_distresses(found)
@@ -99,7 +102,7 @@ def score_survey(
         "units": units,
         "sections": sections,
         "r85": protocols.r85_table(found, road_cracks.cracks, ground, r85_cells, settings),
-        "hpms": protocols.hpms_table(found, ground, hpms_cells, units, settings),
+        "hpms": hpms_table(found, ground, hpms_cells, settings),
     }
     return {
         name: _to_arrow(tables[name], schema, survey_id=survey_id, survey_date=info.date)
@@ -117,17 +120,16 @@ def _road_names(roads: list[Road], info: "SurveyInfo") -> pd.DataFrame:
     )
 
 
-def _name_units(units: pd.DataFrame, network: Network, surface: str) -> pd.DataFrame:
+def _name_units(units: pd.DataFrame, network: Network) -> pd.DataFrame:
     def measures(prefix: str) -> pd.Series:
         start, end = (units[f"{prefix}{edge}_m"].round().astype(int).astype(str) for edge in ("from", "to"))
         return start + "-" + end
 
-    described = network.sections[["section_id", "surface", "name", "district", "road_class"]].astype("str")
+    described = network.sections[["section_id", "name", "district", "road_class"]].astype("str")
     units = units.join(described, on="section_row")
     return units.assign(
         unit_id=units["route"] + "/" + units["direction"] + "/" + units["lane"] + "/" + measures(""),
         section_id=units["section_id"].fillna(units["route"] + "/" + measures("span_")),
-        surface=units["surface"].fillna(surface),
     )
 
 

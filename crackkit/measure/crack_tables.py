@@ -95,6 +95,8 @@ def _cracks(branches: Branches, crack_of_branch: np.ndarray) -> dict[str, np.nda
     rectangle = shapely.oriented_envelope(geometry)
     area, sides = shapely.area(rectangle), shapely.length(rectangle) / shapely.get_dimensions(rectangle).clip(1)
     long_side = (sides + np.sqrt(np.maximum(sides**2 - 4 * area, 0))) / 2
+    # A loop smaller than the tolerance would shrink to a line of no length.
+    simple = shapely.simplify(geometry, _GEOMETRY_TOLERANCE_M, preserve_topology=False)
     return {
         "length_m": length_m,
         "area_m2": length_m * width_mm / 1e3,
@@ -105,7 +107,7 @@ def _cracks(branches: Branches, crack_of_branch: np.ndarray) -> dict[str, np.nda
         "mask_width_mm": mask_width_mm,
         "sealed": sealed > 0.5,
         "width_resolved": resolved > 0.5,
-        "geometry": shapely.simplify(geometry, _GEOMETRY_TOLERANCE_M, preserve_topology=False),
+        "geometry": np.where(shapely.is_valid(simple), simple, geometry),
     }
 
 
