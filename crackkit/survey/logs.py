@@ -12,7 +12,7 @@ import pynmea2
 
 from crackkit.errors import CrackkitError
 from crackkit.survey.gps import DRIFT_M, GAP_M, GAP_S, Plane, follow, is_fix, smooth, stray_fixes
-from crackkit.typed.tables import read_text
+from crackkit.typed.text import read_text
 
 DAY_S = 86_400
 

@@ -1,14 +1,8 @@
 """Tables that people type or save from spreadsheets: positions, sections, distresses."""
 
-import csv
-import io
-import re
-import unicodedata
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from difflib import get_close_matches
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,36 +10,16 @@ import pandas as pd
 
 from crackkit.errors import CrackkitError
 from crackkit.scale import FOOT_M, MILE_M
+from crackkit.typed.headers import Header, Spellings, find_header
+from crackkit.typed.headers import heading_key as heading_key
+from crackkit.typed.text import Row, read_text, separated_rows, top_rows
 from crackkit.typed.times import BadTime, parse_times
+from crackkit.typed.workbooks import UNREAD_SUFFIXES, WORKBOOK_SUFFIXES, read_sheets
 
-MAX_BYTES = 200_000_000  # about two million rows
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES, *UNREAD_SUFFIXES)
 HEADER_WITHIN_ROWS = 50
 BLANKS = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 METRES_PER = {"m": 1.0, "km": 1000.0, "mi": MILE_M, "ft": FOOT_M}
-
-
-def read_text(path: Path) -> str:
-    """A UTF-8 file, with or without a byte-order mark."""
-    if not path.is_file():
-        raise CrackkitError(f"{path}: no such file. Check the path.")
-    if path.stat().st_size > MAX_BYTES:
-        raise CrackkitError(f"{path}: the file is larger than {MAX_BYTES // 10**6} MB. Split it.")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise CrackkitError(
-            f"{path}, line {line}: the text is not UTF-8. Save the file as UTF-8 (in Excel: CSV UTF-8)."
-        ) from None
-
-
-def heading_key(heading: str) -> str:
-    """What is left of a column's heading when case, spaces and punctuation are set aside.
-
-    >>> heading_key(" Chainage (m)") == heading_key("chainage_m")
-    True
-    """
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
 @dataclass(frozen=True)
@@ -55,7 +29,7 @@ class Table:
     path: Path
     cells: pd.DataFrame
     headings: dict[str, str]  # each wanted column as the file spells it
-    separator: str
+    separator: str  # "" for a workbook or a map layer, whose numbers come with a decimal point
     unread: Sequence[str] = ()  # the other headings
 
     def __contains__(self, column: str) -> bool:
@@ -123,7 +97,7 @@ class Table:
         if not doubtful.any():
             return "," if _decimal_marks(cells) == {","} else "."
         marks = _decimal_marks(cells) or set().union(*(_decimal_marks(self.cells[name]) for name in self.cells))
-        if len(marks) == 1:
+        if len(marks) == 1 and self.separator:
             return marks.pop()
         usual = "," if self.separator == ";" else "."
         self.refuse(
@@ -140,87 +114,60 @@ def read_table(
     required: Collection[str] = (),
     renamed: Mapping[str, str] | None = None,
 ) -> Table:
-    """Read the `columns` of a file separated by commas, semicolons, tabs or bars.
+    """Read the `columns` of a workbook, or of a file separated by commas, semicolons, tabs or bars.
 
     `columns` lists the names wanted, or maps each to the other headings that it goes by, best first. The header is
     the first row with the `required` ones. Titles above it, blank rows, # comments and other columns are passed over.
     `renamed` holds the headings that a user has named: such a column must be there, under that heading.
     """
     path = Path(path)
-    text = read_text(path)
     spellings = {name: [name, *(columns[name] if isinstance(columns, Mapping) else ())] for name in columns}
     spellings |= {name: [heading] for name, heading in (renamed or {}).items()}
     required = list(dict.fromkeys([*required, *(renamed or ())]))
-    separator, header_line, header, places = _find_header(path, text, spellings, required)
-    unread = [heading for place, heading in enumerate(header) if heading and place not in places.values()]
-    _refuse_misspelt(f"{path}, line {header_line}", unread, spellings, places)
-    width = max(place for place, heading in enumerate(header) if heading) + 1
+    read = _read_workbook if path.suffix.lower() in (*WORKBOOK_SUFFIXES, *UNREAD_SUFFIXES) else _read_separated
+    separator, header, all_rows = read(path, spellings, required)
+    header.check(path, spellings, required)
+    places, width = header.places, max(place for place, heading in enumerate(header.cells) if heading) + 1
     rows = {}
-    for line, row in _rows(path, text, separator):
-        if line <= header_line or row == header or (row[0].startswith("#") and not any(row[1:])):
+    for line, row in all_rows:
+        if line <= header.line or row == header.cells or (row[0].startswith("#") and not any(row[1:])):
             continue
-        if any(row[width:]):
+        if separator and any(row[width:]):
             raise CrackkitError(
                 f"{path}, line {line}: {len(row)} cells under {width} headings. "
                 f"Put quotes round any value that holds {separator!r}."
             )
-        rows[line] = [row[place] if place < len(row) else "" for place in places.values()]
+        if any(row[:width]):
+            rows[line] = [row[place] if place < len(row) else "" for place in places.values()]
     cells = pd.DataFrame(list(rows.values()), index=list(rows), columns=list(places), dtype="str")
-    return Table(path, cells, {name: header[place] for name, place in places.items()}, separator, unread)
+    return Table(path, cells, {name: header.cells[place] for name, place in places.items()}, separator, header.unread)
 
 
-def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    line, unpaired = 1, text.count('"') % 2
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cell.count("\n") + unpaired > 1 and separator in cell for cell in cells):
-                raise csv.Error("a quote swallows the rows below")
-            if any(cells):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise CrackkitError(f"{path}, line {line}: {error}. Look for an unclosed quote.") from None
+def _read_separated(path: Path, spellings: Spellings, required: Collection[str]) -> tuple[str, Header, Iterable[Row]]:
+    text = read_text(path)
+    headers = {
+        separator: find_header(top_rows(text, separator, HEADER_WITHIN_ROWS), spellings) for separator in ",;\t|"
+    }
+    separator = max(headers, key=lambda separator: headers[separator].fit)
+    return separator, headers[separator], separated_rows(path, text, separator)
 
 
-def _find_header(
-    path: Path, text: str, spellings: Mapping[str, Sequence[str]], required: Collection[str]
-) -> tuple[str, int, list[str], dict[str, int]]:
-    """The separator, line, cells and column places of the row near the top that names the most wanted columns."""
-    top = "".join(islice(io.StringIO(text), HEADER_WITHIN_ROWS))
-    candidates = []
-    for separator in ",;\t|":
-        for line, written in enumerate(top.split("\n"), 1):
-            row = [
-                cell.strip()
-                for cell in next(csv.reader([written[:50_000]], delimiter=separator, skipinitialspace=True))
-            ]
-            keys = [heading_key(cell) for cell in row]
-            found = {name: [key for key in map(heading_key, known) if key in keys] for name, known in spellings.items()}
-            candidates.append((separator, line, row, {name: keys.index(key[0]) for name, key in found.items() if key}))
-    separator, line, header, places = max(candidates, key=lambda candidate: (len(candidate[3]), len(candidate[2])))
-    if not text.strip():
-        raise CrackkitError(f"{path}: the file is empty. Expected the columns {', '.join(required or spellings)}.")
-    if missing := [spellings[name][0] for name in required or ([] if places else spellings) if name not in places]:
-        found_here = ", ".join(header)[:200]
-        raise CrackkitError(f"{path}, line {line}: no column {', '.join(missing)}. The headings are: {found_here}.")
-    keys = [heading_key(cell) for cell in header]
-    if twice := [header[place] for place in places.values() if keys.count(keys[place]) > 1]:
-        raise CrackkitError(f'{path}, line {line}: two columns are headed "{twice[0]}". Remove or rename one.')
-    return separator, line, header, places
-
-
-def _refuse_misspelt(
-    place: str, unread: Sequence[str], spellings: Mapping[str, Sequence[str]], found: Collection[str]
-) -> None:
-    """A slip in the heading of an optional column would drop it unnoticed."""
-    known = {heading_key(spelling): name for name, own in spellings.items() for spelling in own}
-    for heading in unread:
-        # One letter in six or more. "altitude" is no slip for "latitude".
-        like = get_close_matches(heading_key(heading), known, 1, cutoff=0.91)
-        if like and known[like[0]] not in found:
-            raise CrackkitError(f'{place}: "{heading}" is not a column. Did you mean {known[like[0]]}? Rename it.')
+def _read_workbook(path: Path, spellings: Spellings, required: Collection[str]) -> tuple[str, Header, Iterable[Row]]:
+    """The table is on the one sheet that has its columns. Others may hold notes and lists."""
+    sheets = read_sheets(path) or {"": []}
+    headers = {name: find_header(rows[:HEADER_WITHIN_ROWS], spellings) for name, rows in sheets.items()}
+    fitting = [
+        name
+        for name, header in headers.items()
+        if len(header.places) > 1 and header.places.keys() >= set(required) and sheets[name][-1][0] > header.line
+    ]
+    if len(fitting) > 1:
+        raise CrackkitError(
+            f"{path}: several sheets have these columns ({', '.join(fitting)}). "
+            "Put all the rows on one sheet, and hide or delete the others."
+        )
+    name = max(fitting or headers, key=lambda name: headers[name].fit)
+    return "", headers[name], sheets[name]
 
 
 def _decimal_marks(cells: pd.Series) -> set[str]:

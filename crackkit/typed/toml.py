@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from crackkit.errors import CrackkitError
-from crackkit.typed.tables import read_text
+from crackkit.typed.text import read_text
 
 
 class Settings(BaseModel):

@@ -149,11 +149,6 @@ def test_a_bad_row_is_named(typed, row, message):
         score_distresses(typed(f"{HEADER}A,225,block,L,100\n{row}\n"))
 
 
-def test_feet_are_not_taken_for_metres(typed):
-    with pytest.raises(CrackkitError, match='unit "sq ft" is not metric'):
-        score_distresses(typed(HEADER.strip() + ",unit\nA,225,block,L,100,sq ft\n"))
-
-
 def test_the_input_is_never_overwritten(typed):
     path = typed(HEADER + "A,225,block,L,100\n")
     with pytest.raises(CrackkitError, match="would replace"):

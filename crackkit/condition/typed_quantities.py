@@ -1,0 +1,65 @@
+"""The extent of a distress, in whatever unit a rater has typed it."""
+
+import re
+from dataclasses import replace
+
+import pandas as pd
+
+from crackkit.condition.pci import QUANTITY_UNITS
+from crackkit.scale import FOOT_M
+from crackkit.typed.tables import Table, heading_key
+
+_LENGTHS = {
+    1.0: ["m", "metre", "metres", "meter", "meters"],
+    FOOT_M: ["ft", "foot", "feet", "f"],
+    3 * FOOT_M: ["yd", "yds", "yard", "yards", "y"],
+}
+# Each spelling, as `_unit_key` gives it, with what it measures and its size.
+_UNITS = {
+    spelling.format(word): (kind, size**power)
+    for size, words in _LENGTHS.items()
+    for word in words
+    for kind, power, spellings in (
+        ("m", 1, ["{}", "l{}", "lin{}", "linear{}"]),
+        ("m2", 2, ["{}2", "s{}", "sq{}", "square{}"]),
+    )
+    for spelling in spellings
+} | dict.fromkeys(["count", "each", "ea", "no", "nr", "number", "pcs"], ("count", 1.0))
+_PERCENT = "percent"
+_WORDS = ("quantity", "qty", "extent")
+QUANTITY_HEADINGS = [word + unit for unit in ("", *_UNITS, _PERCENT, "pct") for word in _WORDS]
+
+
+def metric_quantities(table: Table, distress: pd.Series, area_m2: pd.Series | None) -> pd.Series:
+    """In m, m2 or a count, as each distress is measured. A unit may follow the number, have a column, or head all."""
+    beside = table.text("quantity").str.extract(r"(?i)^([\d\s.,']*\d)\s*(?!e[+-]?\d)((?:%|[a-z]).*)$")
+    number = beside[0].fillna(table.text("quantity"))
+    quantity = replace(table, cells=table.cells.assign(quantity=number)).numbers("quantity")
+    in_heading = re.sub("|".join(_WORDS), "", _unit_key(table.headings["quantity"]))
+    stated = [beside[1].fillna(""), table.text("quantity_unit"), pd.Series(in_heading, number.index)]
+    wanted, factor = distress.map(QUANTITY_UNITS), pd.Series(float("nan"), number.index)
+
+    for column, written in zip(("quantity", "quantity_unit", "quantity"), stated, strict=True):
+        unit = written.map({text: _unit_key(text) for text in written.unique()})
+        given, percent = (unit != "") & (quantity > 0) & wanted.notna(), unit == _PERCENT
+        kind = unit.map({key: kind for key, (kind, _) in _UNITS.items()} | {_PERCENT: "m2"})
+        table.refuse(given & kind.isna(), column, "has no known unit. Expected m, m2, ft, sq ft, SY, each or %.")
+        for measure, words in (("m", "a length"), ("m2", "an area"), ("count", "a count")):
+            problem = f"is in the wrong kind of unit. This distress is given as {words}."
+            table.refuse(given & (wanted == measure) & (kind != measure), column, problem)
+        size = unit.map({key: size for key, (_, size) in _UNITS.items()}).astype(float)
+        if area_m2 is None:
+            table.refuse(given & percent, column, "is a share of an area that is not known. Give m2, sq ft or SY.")
+        else:
+            size = size.mask(percent, area_m2 / 100)
+        table.refuse(given & factor.notna() & (size != factor), column, "is given in two units. Keep one.")
+        factor = factor.fillna(size.where(given))
+    return quantity * factor.fillna(1.0)
+
+
+def _unit_key(text: str) -> str:
+    """
+    >>> _unit_key("Sq. Ft."), _unit_key("m²"), _unit_key("%"), _unit_key("pct")
+    ('sqft', 'm2', 'percent', 'percent')
+    """
+    return heading_key(re.sub("(?i)%|pct", _PERCENT, text))
