@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from functools import cache
 
 COMPASS = {
@@ -42,4 +43,4 @@ def lane_key(lane: str) -> str:
     return name_key(plain_lane(lane))
 
 
-ROAD_KEYS = {"route": name_key, "direction": direction_key, "lane": lane_key}
+ROAD_KEYS: dict[str, Callable[[str], str]] = {"route": name_key, "direction": direction_key, "lane": lane_key}

@@ -28,6 +28,7 @@ def nightly(
 ) -> Summary:
     """Take each folder that has a DONE marker, or has not changed for `settle_minutes`; then prune the store.
 
+    `mm_per_px` is for the folders that have no scale of their own.
     One bad survey stops no other: it is listed in the summary's `failed`, and `ok` is false.
     """
     return notify_on_failure(

@@ -64,6 +64,7 @@ def _run(job: Callable[..., "Summary"], values: dict[str, Any]) -> None:
 @main.command()
 @click.argument("folder", type=PATH)
 @_together(options.store, _delivery, _recipe, _machine)
+@click.option("--replace", is_flag=True, help="Put the folder in its stored survey's place, even if that loses frames.")
 def ingest(**values: Any) -> None:
     """Take one survey folder into a store.
 
@@ -78,7 +79,10 @@ def ingest(**values: Any) -> None:
 @click.argument("inbox", type=PATH)
 @_together(options.store, _delivery, _inbox, _recipe, _machine)
 def nightly(**values: Any) -> None:
-    """Take every finished survey folder that is new or changed."""
+    """Take every finished survey folder that is new or changed.
+
+    --mm-per-px is for the folders that have no scale of their own.
+    """
     from crackkit.flows.nightly import nightly
 
     _run(nightly, values)

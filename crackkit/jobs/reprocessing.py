@@ -89,7 +89,7 @@ class _Reprocessing:
         self.summary.failed.clear()
         for survey_id, entry in before.items():
             try:
-                surveys[survey_id] = self._bring(stages, survey_id, entry)
+                surveys[survey_id] = self._bring(stages, survey_id, base)
             except OutOfTime:
                 raise
             except Exception as error:  # the others are done all the same, and kept for the next attempt
@@ -114,16 +114,19 @@ class _Reprocessing:
             self.summary.record(self.runner.stage(publish_all, base, recipe, surveys), outcomes)
             self.summary.published = True
             self.summary.note_unused_observations(pin(self.store))
+            self.summary.note_superseding(
+                pin(self.store), [name for name in surveys if _moved(self.store, before[name], surveys[name])]
+            )
             clear_failure(self.store, PAUSED)
         self.summary.unchanged = len(surveys) - len(outcomes) - len(gone)
 
-    def _bring(self, stages: "Stages", survey_id: str, entry: Entry) -> Entry:
-        if not is_stale(entry, stages.recipe):
+    def _bring(self, stages: "Stages", survey_id: str, base: Snapshot) -> Entry:
+        if not is_stale(entry := base.surveys[survey_id], stages.recipe):
             return entry
         task = (repr(entry), repr(stages.recipe))
         if task not in self.done:
-            measured = None if entry.method == method_of(stages.recipe) else _measure_again(stages, survey_id, entry)
-            self.done[task] = measured or stages.scored(survey_id, entry)
+            measured = None if entry.method == method_of(stages.recipe) else _measure_again(stages, survey_id, base)
+            self.done[task] = measured or stages.scored(survey_id, entry, base.surveys)
         return self.done[task]
 
     def _fail(self, subject: str, cause: str) -> None:
@@ -132,14 +135,28 @@ class _Reprocessing:
             record_failure(self.store, "reprocess", subject, cause)
 
 
-def _measure_again(stages: "Stages", survey_id: str, entry: Entry) -> Entry | None:
-    """From the survey's folder, or a copy of it. None if no folder still holds all of its frames."""
-    from crackkit.jobs.stages import plan
-    from crackkit.store.identity import holds_images, shared_frames
+def _measure_again(stages: "Stages", survey_id: str, base: Snapshot) -> Entry | None:
+    """From the survey's folder, or a true copy of it. None if no folder still holds all of its frames."""
+    from crackkit.jobs.planning import plan
+    from crackkit.store.difference import Difference
+    from crackkit.store.identity import holds_images
 
-    for folder in map(Path, dict.fromkeys([entry.source, *entry.deliveries])):
-        if holds_images(folder, stages.store, entry):
-            planned = stages.runner.stage(plan, look_at(folder, entry.options), {})
-            if shared_frames(stages.store, entry, planned.digests):
-                return stages.take_as(survey_id, planned, replace(entry, source=str(folder)))
+    entry = base.surveys[survey_id]
+    for folder in dict.fromkeys([entry.source, *entry.deliveries]):
+        if not holds_images(Path(folder), stages.store, entry):
+            continue
+        earlier = base.by_folder.get(folder, {})
+        planned = stages.runner.stage(plan, stages.store, look_at(Path(folder), entry.options), earlier)
+        difference = Difference(stages.store, entry, planned.plan, planned.digests)
+        other_drive = difference.missing["usable"].any() or (difference.added and difference.contradicted)
+        if not other_drive and (folder == entry.source or not (difference.corrected or difference.unnamed)):
+            return stages.take_as(survey_id, planned, replace(entry, source=folder), base.surveys)
     return None
+
+
+def _moved(store: Path, before: Entry, entry: Entry) -> bool:
+    """Whether a survey is now on other routes or lanes, where it may meet others."""
+    from crackkit.store.roads import ROAD, units_of
+
+    old, new = (set(units_of(store, one.run_id)[ROAD].itertuples(index=False)) for one in (before, entry))
+    return old != new

@@ -6,47 +6,25 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crackkit import pipeline
-from crackkit.errors import CrackkitError
+from crackkit.jobs.planning import Planned
 from crackkit.jobs.runner import Chunk, Runner
+from crackkit.spelling import plain_lane
 from crackkit.store import measured, recipes, runs
-from crackkit.store.deliveries import Delivery, StillChanging, look_at
+from crackkit.store.deliveries import StillChanging, look_at
 from crackkit.store.files import file_name, key, lock
-from crackkit.store.identity import FrameDigests, identify
 from crackkit.store.pruning import reuse
+from crackkit.store.roads import usual_spelling
 from crackkit.store.schemas import RUNS
 from crackkit.store.snapshots import Entry, Recipe
-from crackkit.survey import SurveyPlan, plan_survey
+from crackkit.survey import SurveyPlan
 from crackkit.survey.images import printable
-from crackkit.survey.slips import check_scale
-
-
-class Planned(NamedTuple):
-    delivery: Delivery
-    plan: SurveyPlan
-    digests: FrameDigests
-    seconds: float
-
-
-def plan(delivery: Delivery, earlier: dict[str, Any]) -> Planned:
-    """`earlier` are the options that the folder was last taken with. Its own scale, if it has one now, comes first."""
-    started, options = time.perf_counter(), earlier | delivery.options
-    fresh = {name: value for name, value in options.items() if name != "mm_per_px"} | delivery.options
-    try:
-        found, options = plan_survey(delivery.folder, **fresh), fresh
-    except CrackkitError:
-        if options == fresh:
-            raise
-        found = plan_survey(delivery.folder, **options)
-    check_scale(found.folder, found.frames, found.rig)
-    digests = FrameDigests(delivery.folder, found.frames)
-    return Planned(replace(delivery, options=options), found, digests, time.perf_counter() - started)
 
 
 @dataclass
@@ -55,26 +33,21 @@ class Stages:
     recipe: Recipe
     runner: Runner
 
-    def take(self, planned: Planned, surveys: dict[str, Entry]) -> tuple[str, Entry]:
-        """Bring a delivery to a run, as a new survey or as one of `surveys`."""
-        survey_id = identify(self.store, surveys, planned.digests)
-        return survey_id, self.take_as(survey_id, planned, surveys.get(survey_id))
-
-    def take_as(self, survey_id: str, planned: Planned, before: Entry | None) -> Entry:
+    def take_as(self, survey_id: str, planned: Planned, before: Entry | None, surveys: dict[str, Entry]) -> Entry:
         method = recipes.method_of(self.recipe)
         with lock(self.store, file_name(survey_id, method)):
             entry = self._assembled(survey_id, method, planned, before)
-        return self.scored(survey_id, entry)
+        return self.scored(survey_id, entry, surveys)
 
-    def scored(self, survey_id: str, entry: Entry) -> Entry:
-        """The entry, with its assembly scored by this recipe."""
-        scoring = recipes.scoring_of(self.recipe)
-        run_id = file_name(survey_id, entry.assembly_id, scoring, entry.source)
+    def scored(self, survey_id: str, entry: Entry, surveys: dict[str, Entry]) -> Entry:
+        """The entry, with its assembly scored by this recipe, and its road spelt as `surveys` spell it."""
+        scoring, respelt = recipes.scoring_of(self.recipe), self._respelt(survey_id, entry, surveys)
+        run_id = file_name(survey_id, entry.assembly_id, scoring, entry.source, *respelt.items())
         entry = replace(entry, run_id=run_id, scoring=scoring)
         with lock(self.store, file_name(survey_id, entry.method)):
             if not reuse(self.store, runs.run_folder(self.store, run_id)):
                 self.runner.check_time()
-                self.runner.stage(self.score, survey_id, entry)
+                self.runner.stage(self.score, survey_id, entry, respelt)
         units = runs.read_run(self.store, run_id, "units", ["route", "survey_date"]).to_pydict()
         day = next(filter(None, units["survey_date"]), None)
         return replace(entry, routes=sorted(set(units["route"])), date=day.isoformat() if day else None)
@@ -86,11 +59,12 @@ class Stages:
         assembly.facts.update(model=self.recipe.model, model_sha256=self.recipe.model_sha256)
         runs.write_assembly(self.store, assembly_id, assembly)
 
-    def score(self, survey_id: str, entry: Entry) -> None:
+    def score(self, survey_id: str, entry: Entry, respelt: dict[str, str]) -> None:
         started = time.perf_counter()
         pa.default_memory_pool().release_unused()
         assembly = runs.read_assembly(self.store, entry.assembly_id, pipeline.Assembly)
-        tables = pipeline.score(survey_id, assembly, self._scoring)
+        assembly = replace(assembly, info=assembly.info.model_copy(update=respelt))
+        tables = pipeline.score(survey_id, assembly, self.scoring)
         seen = len(assembly.placement.seen) > 0
         run = assembly.facts | {
             "survey_id": survey_id,
@@ -106,8 +80,19 @@ class Stages:
         runs.write_run(self.store, entry.run_id, tables | {"runs": pa.Table.from_pylist([run], RUNS)})
 
     @cached_property
-    def _scoring(self) -> recipes.Scoring:
+    def scoring(self) -> recipes.Scoring:
         return recipes.load_scoring(self.store, self.recipe)
+
+    def _respelt(self, survey_id: str, entry: Entry, surveys: dict[str, Entry]) -> dict[str, str]:
+        info = runs.read_info(self.store, entry.assembly_id)
+        own = {"route": info.route or survey_id, "direction": info.direction, "lane": info.lane}
+        usual = usual_spelling(self.store, surveys, own)
+        if survey_id in surveys:  # all are being scored again, so a lane that 0.2 stored as 01 need not be matched
+            usual["lane"] = plain_lane(usual["lane"])
+        network = self.scoring.network
+        if network and network.spelling_of(own["route"]) in network:  # the agency's spelling comes first
+            del usual["route"]
+        return {part: word for part, word in usual.items() if word != own[part]}
 
     def _assembled(self, survey_id: str, method: str, planned: Planned, before: Entry | None) -> Entry:
         delivery, plan = planned.delivery, planned.plan
@@ -118,10 +103,10 @@ class Stages:
             raise StillChanging(delivery.folder)
         content = _content(plan, frames)
         twins = set(before.twins) - {source} if before else set()
-        if before and self._adds_nothing(before, source, content, frames):
+        # A copy leaves the survey as it is for as long as the original is there.
+        if before and content == before.content and source != before.source and Path(before.source).exists():
             deliveries[source] = delivery.fingerprint(before.linked)
-            twins |= {source} if content == before.content else set()
-            return replace(before, deliveries=deliveries, twins=sorted(twins))
+            return replace(before, deliveries=deliveries, twins=sorted(twins | {source}))
         assembly_id = file_name(survey_id, content, method)
         if not reuse(self.store, runs.assembly_folder(self.store, assembly_id)):
             pa.default_memory_pool().release_unused()  # Arrow holds on to what it frees, which numpy cannot use
@@ -136,6 +121,7 @@ class Stages:
             deliveries=deliveries,
             linked=linked,
             twins=sorted(twins) if before and content == before.content else [],
+            described=before.described if before else {},
         )
 
     def _measured(self, survey_id: str, method: str, planned: Planned) -> tuple[pa.Table, dict[str, Any]]:
@@ -151,13 +137,6 @@ class Stages:
         seconds = time.perf_counter() - started
         facts = {"frames_reused": len(wanted) - len(missing), "plan_s": planned.seconds, "frames_s": seconds}
         return folder.gather(wanted, planned.digests), facts
-
-    def _adds_nothing(self, before: Entry, source: str, content: str, frames: pa.Table) -> bool:
-        """A copy, or part of one, leaves the survey as it is for as long as the original is there."""
-        if source == before.source or not Path(before.source).exists():
-            return False
-        stored, here = set(runs.read_files(self.store, before.assembly_id)["digest"]), set(frames["digest"].to_pylist())
-        return content == before.content or here < stored
 
 
 def _content(plan: SurveyPlan, frames: pa.Table) -> str:

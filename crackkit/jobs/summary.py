@@ -82,6 +82,11 @@ class Summary:
             )
             self.notes += unused_observations(pd.read_parquet(self.store / "inputs" / name), units, days)
 
+    def note_superseding(self, snapshot: Snapshot, survey_ids: list[str]) -> None:
+        from crackkit.store.superseding import superseding
+
+        self.notes += superseding(snapshot, survey_ids)
+
     def record(self, snapshot: Snapshot, outcomes: dict[str, str]) -> None:
         self.snapshot = snapshot.name
         for survey_id, outcome in outcomes.items():

@@ -13,6 +13,7 @@ from crackkit.store.files import file_digest, key
 from crackkit.store.snapshots import Entry
 
 MARKERS = ("done", "done.txt")
+DESCRIBING = (".toml", ".txt", ".csv", ".tsv", ".xlsx", ".gpx", ".nmea", ".nma", ".log", ".json", ".xml", ".md", ".pdf")
 
 
 class StillChanging(CrackkitError):
@@ -29,6 +30,8 @@ class Delivery:
     listing: str  # a hash of every file's name, size and time
     changed_at: float
     marked_done: bool
+    emptied: bool = False  # nothing is left but files that describe pictures
+    replaces: bool = False  # the caller wants it in place of its stored survey, whatever that loses
 
     def fingerprint(self, linked: Iterable[str]) -> str:
         """Changes when the folder does, or one of the files outside it that describe it."""
@@ -36,10 +39,12 @@ class Delivery:
 
     def is_in(self, entry: Entry) -> bool:
         """Whether the entry already accounts for the folder as it is."""
-        folder = str(self.folder)
-        return (
+        folder, given = str(self.folder), dict(self.options)
+        if "default_mm_per_px" not in entry.options:  # the survey has a scale of its own
+            given.pop("default_mm_per_px", None)
+        return self.emptied or (
             entry.deliveries.get(folder) == self.fingerprint(entry.linked)
-            and self.options.items() <= entry.options.items()
+            and given.items() <= entry.options.items()
             # An exact copy takes over once the original has gone, so that the pictures can still be found.
             and (folder not in entry.twins or Path(entry.source).exists())
         )
@@ -50,6 +55,7 @@ def look_at(folder: Path, options: dict[str, Any]) -> Delivery:
         cause = "this is a file" if folder.exists() else "no such folder"
         raise CrackkitError(f"{folder}: {cause}. Give the folder that holds a survey's pictures.")
     listing, changed_at, marked_done = hashlib.sha256(), _changed_at(folder.stat()), False
+    emptied = True
     for name, entry in walk(folder):
         try:
             stat = entry.stat()
@@ -60,8 +66,9 @@ def look_at(folder: Path, options: dict[str, Any]) -> Delivery:
         if name.lower() in MARKERS:
             marked_done = True
         elif not entry.is_dir():
+            emptied = emptied and name.lower().endswith(DESCRIBING)
             listing.update(os.fsencode(f"{name}\0{stat.st_size}\0{stat.st_mtime_ns}\0"))
-    return Delivery(folder, options, listing.hexdigest(), changed_at, marked_done)
+    return Delivery(folder, options, listing.hexdigest(), changed_at, marked_done, emptied)
 
 
 def survey_folders(inbox: Path) -> list[Path]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from crackkit.store.files import file_digest, key
+from crackkit.store.roads import on_routes
 from crackkit.store.runs import read_files
 from crackkit.store.snapshots import Entry
 from crackkit.survey.images import frame_path, printable
@@ -47,20 +48,22 @@ class FrameDigests:
         return sorted({self.of(image) for *_, image in heapq.nsmallest(PROBES, ranked)})
 
 
-def identify(store: Path, surveys: dict[str, Entry], digests: FrameDigests) -> str:
-    """The id of the stored survey that these frames are, else a free id made from the folder's name."""
-    name, probes = printable(digests.folder.name), digests.probes()
-    matches = {}
+def surveys_in(store: Path, surveys: dict[str, Entry], digests: FrameDigests, route: str | None) -> list[str]:
+    """The stored surveys that these frames are, or are a part of, or contain. The best match is first."""
+    name, probes = printable(digests.folder.name), set(digests.probes())
+    same_route, matches = on_routes(surveys, [route] if route else []), {}  # a small part may hold no probe
     for survey_id, entry in surveys.items():
         same_name = survey_id == name or str(digests.folder) in entry.deliveries
-        candidate = same_name or not set(probes).isdisjoint(entry.probes)
-        if candidate and (shared := shared_frames(store, entry, digests, same_name)):
+        candidate = same_name or survey_id in same_route or not probes.isdisjoint(entry.probes)
+        if candidate and (shared := _shared_frames(store, entry, digests)):
             matches[survey_id] = (shared, same_name)
-    if matches:
-        return max(matches, key=matches.__getitem__)
-    survey_id = name
+    return sorted(matches, key=matches.__getitem__, reverse=True)
+
+
+def free_id(surveys: dict[str, Entry], digests: FrameDigests) -> str:
+    survey_id = name = printable(digests.folder.name)
     while survey_id in surveys:
-        survey_id = f"{name}-{key(survey_id, probes)[:6]}"
+        survey_id = f"{name}-{key(survey_id, digests.probes())[:6]}"
     return survey_id
 
 
@@ -70,8 +73,8 @@ def holds_images(folder: Path, store: Path, entry: Entry) -> bool:
     return folder.is_dir() and all(frame_path(folder, image).exists() for image in stored["image"][stored["usable"]])
 
 
-def shared_frames(store: Path, entry: Entry, digests: FrameDigests, same_name: bool = False) -> int:
-    """How many of the survey's frames are here, if enough for this to be that survey; else 0.
+def _shared_frames(store: Path, entry: Entry, digests: FrameDigests) -> int:
+    """How many of the survey's frames are here, if they are most of either, or the folder was the survey's; else 0.
 
     Rejected frames say nothing, because every rig's black frames are alike.
     """
@@ -81,6 +84,5 @@ def shared_frames(store: Path, entry: Entry, digests: FrameDigests, same_name: b
     if not usable:  # nothing to lose, and this is most likely the delivery that puts it right
         return int(str(digests.folder) in entry.deliveries or here.isin(stored["digest"]).all())
     shared = len(usable.intersection(here))
-    if same_name:
-        return shared if 2 * shared >= min(len(usable), len(here)) else 0
-    return shared if 2 * shared > len(usable) else 0  # a few frames copied out must not replace their survey
+    most = 2 * shared > len(usable) or 2 * here.isin(stored["digest"]).sum() > len(here)
+    return shared if most or str(digests.folder) in entry.deliveries else 0

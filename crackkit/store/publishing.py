@@ -2,12 +2,14 @@
 
 import json
 import os
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
 from crackkit.errors import CrackkitError
+from crackkit.spelling import name_key
 from crackkit.store.files import appearing, discard, key, lock
 from crackkit.store.schemas import SCHEMAS
 from crackkit.store.snapshots import (
@@ -27,13 +29,21 @@ class Overtaken(Exception):
     """Another writer published something that this work did not allow for. Look again: finished work is kept."""
 
 
-def publish(store: Path, base: Snapshot | None, recipe: Recipe, changes: dict[str, Entry], action: str) -> Snapshot:
+def publish(
+    store: Path,
+    base: Snapshot | None,
+    recipe: Recipe,
+    changes: dict[str, Entry],
+    action: str,
+    absorbed: Sequence[str] = (),
+) -> Snapshot:
     """Publish surveys that were prepared while `base` was current, keeping what others have published since."""
     with lock(store, "store"):
         latest = current(store)
         if latest and (base is None or latest.name != base.name):
             _check_compatible(base, latest, recipe, changes)
-        surveys = {**(latest.surveys if latest else {}), **changes}
+        kept = {name: entry for name, entry in (latest.surveys if latest else {}).items() if name not in absorbed}
+        surveys = kept | changes
         snapshot = _build(store, "", latest, recipe, surveys, action)
         _make_current(store, snapshot)
         return snapshot
@@ -89,10 +99,13 @@ def _check_compatible(base: Snapshot | None, latest: Snapshot, recipe: Recipe, c
     if latest.recipe != recipe:
         raise Overtaken
     before, probes = base.surveys if base else {}, {probe for entry in changes.values() for probe in entry.probes}
+    routes = {name_key(route) for entry in changes.values() for route in entry.routes}
     for survey_id in before.keys() | latest.surveys.keys():
         entry = latest.surveys.get(survey_id)
-        # Shared probes may mean that the other writer has the same survey under another name.
-        if entry != before.get(survey_id) and (survey_id in changes or (entry and probes.intersection(entry.probes))):
+        # Shared probes may mean that the other writer has the same survey under another name, and shared routes
+        # that one survey would hide the other.
+        related = entry and (probes.intersection(entry.probes) or routes.intersection(map(name_key, entry.routes)))
+        if entry != before.get(survey_id) and (survey_id in changes or related):
             raise Overtaken
 
 

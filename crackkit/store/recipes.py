@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 from crackkit.errors import CrackkitError
 from crackkit.store.files import appearing, key
 from crackkit.store.pruning import reuse
+from crackkit.store.repeating import same_meaning
 from crackkit.store.snapshots import Entry, Recipe, Snapshot
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ class Amendment:
     fields: dict[str, Any]
     defaults: dict[str, Any]  # for a new store
     files: dict[str, bytes]
+    shipped: bool = False  # the model was chosen by a shipped one's name
 
     def applied_to(self, recipe: Recipe | None) -> Recipe:
         return replace(recipe, **self.fields) if recipe else Recipe(**self.defaults | self.fields)
@@ -54,13 +56,22 @@ class Amendment:
         if recipe is None:
             return self.applied_to(None)
         for name, value in self.fields.items():
-            if name != "model" and getattr(recipe, name) != value:
+            stored = getattr(recipe, name)
+            if name == "model" or stored == value or (name == "model_sha256" and self.has_newer_model(recipe)):
+                continue
+            if not same_meaning(name, stored, value, store, self.files):
                 option = name.partition("_")[0]
                 raise CrackkitError(
                     f"{store} was made with another --{option}, and all its surveys must share one. Leave the option "
                     f"out, or change them all with crackkit reprocess --{option}."
                 )
         return recipe
+
+    def has_newer_model(self, recipe: Recipe | None) -> bool:
+        """Whether the store was made with the shipped model that is chosen, but with another release's."""
+        if not recipe or self.fields.get("model") != recipe.model:
+            return False
+        return self.shipped and self.fields["model_sha256"] != recipe.model_sha256
 
     def keep_files(self, store: Path) -> None:
         for name, content in self.files.items():
@@ -77,11 +88,12 @@ def read_choices(choices: Choices, *, new_store: bool, completing: Snapshot | No
     fields: dict[str, Any] = {}
     defaults: dict[str, Any] = {}
     files: dict[str, bytes] = {}
+    shipped = False
     if new_store or choices.get("model"):
-        from crackkit.detect.model_file import DEFAULT_MODEL, resolve_model
+        from crackkit.detect.model_file import DEFAULT_MODEL, SHIPPED, resolve_model
 
         name = choices.get("model") or DEFAULT_MODEL
-        model = resolve_model(name)
+        model, shipped = resolve_model(name), name in SHIPPED
         target = fields if choices.get("model") else defaults
         target.update(model=Path(name).name.encode(errors="replace").decode(), model_sha256=model.sha256)
         files[Recipe("", model.sha256, {}).model_file] = model.path.read_bytes()
@@ -94,7 +106,7 @@ def read_choices(choices: Choices, *, new_store: bool, completing: Snapshot | No
     for kind, content in _tables(choices, completing).items():
         fields[f"{kind}_file"] = name = f"{kind}-{hashlib.sha256(content).hexdigest()[:16]}.parquet"
         files[name] = content
-    return Amendment(fields, defaults, files)
+    return Amendment(fields, defaults, files, shipped)
 
 
 def load_scoring(store: Path, recipe: Recipe) -> Scoring:

@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 
 from crackkit.store.files import appearing
 from crackkit.store.schemas import SCHEMAS
+from crackkit.survey.settings import SurveyInfo
 
 Value = TypeVar("Value")
 
@@ -35,6 +36,11 @@ def write_assembly(store: Path, assembly_id: str, assembly: Any) -> None:
 
 def read_assembly(store: Path, assembly_id: str, kind: type[Value]) -> Value:
     return _read_fields(assembly_folder(store, assembly_id), kind)
+
+
+def read_info(store: Path, assembly_id: str) -> SurveyInfo:
+    values = json.loads((assembly_folder(store, assembly_id) / "values.json").read_bytes())
+    return SurveyInfo.model_validate(values["info"])
 
 
 def read_files(store: Path, assembly_id: str) -> pd.DataFrame:

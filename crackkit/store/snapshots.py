@@ -44,6 +44,7 @@ class Entry:
     scoring: str = ""  # the settings, network and observations that scored it
     date: str | None = None
     routes: list[str] = field(default_factory=list)
+    described: dict[str, list[str]] = field(default_factory=dict)  # keys for what each folder last said of it
 
 
 @dataclass(frozen=True)

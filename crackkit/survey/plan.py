@@ -1,6 +1,7 @@
 """What a delivery holds, worked out from its names and typed files."""
 
 import os
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,12 +29,19 @@ class SurveyPlan:
     frames: pd.DataFrame
     notes: list[str]
     linked: tuple[Path, ...] = ()  # files outside the folder that the plan depends on
+    stated: frozenset[str] = frozenset()  # the fields of `info` that were typed
 
 
-def plan_survey(folder: Path | str, *, mm_per_px: ScaleLike | None = None, rig: Path | str | None = None) -> SurveyPlan:
+def plan_survey(
+    folder: Path | str,
+    *,
+    mm_per_px: ScaleLike | None = None,
+    rig: Path | str | None = None,
+    leaving_out: Container[str] = (),
+) -> SurveyPlan:
     """List, order and locate a folder's frames. `rig` is a profile that many surveys share."""
     folder = survey_folder(folder)
-    images = list_frames(folder)
+    images = [image for image in list_frames(folder) if image not in leaving_out]
     settings = read_settings(folder, rig)
     notes: list[str] = []
     full_rig = build_rig(settings, mm_per_px, notes)
@@ -41,7 +49,8 @@ def plan_survey(folder: Path | str, *, mm_per_px: ScaleLike | None = None, rig: 
     named = [folder / name for name in (settings.values.positions.file, settings.values.positions.log) if name]
     read = [path.resolve() for path in (settings.profile, *named) if path]
     linked = tuple(path for path in read if not path.is_relative_to(folder.resolve()))
-    return SurveyPlan(folder, printable(folder.name), info, full_rig, frames, notes, linked)
+    stated = frozenset(settings.values.model_fields_set & SurveyInfo.model_fields.keys())
+    return SurveyPlan(folder, printable(folder.name), info, full_rig, frames, notes, linked, stated)
 
 
 def survey_folder(folder: Path | str) -> Path:

@@ -14,6 +14,7 @@ from pydantic import BeforeValidator, Field, StringConstraints, field_validator
 from crackkit.errors import CrackkitError
 from crackkit.scale import Scale, ScaleLike
 from crackkit.spelling import plain_lane
+from crackkit.surfaces import surface_of
 from crackkit.survey.rectify import ground_to_pixels
 from crackkit.survey.rig import USUAL_LANE_M, Camera, Folded, Mounting, Rig
 from crackkit.survey.settings_file import find_settings
@@ -21,10 +22,6 @@ from crackkit.typed.tables import heading_key
 from crackkit.typed.times import offset_minutes, parse_times
 from crackkit.typed.toml import Settings, read_toml, validate
 
-SURFACES = {
-    "asphalt": ("ac", "hma", "bituminous", "bitumen", "flexible", "tarmac", "asphaltconcrete", "composite"),
-    "concrete": ("pcc", "rigid", "jcp", "jpcp", "jrcp", "crcp"),
-}
 DIRECTIONS = {"increasing": ("+", "inc", "rising"), "decreasing": ("-", "dec", "falling")}
 COLUMNS = ("image", "chainage_m", "latitude", "longitude", "time", "date")
 UNITS = {
@@ -48,13 +45,18 @@ def _usual_word(words: dict[str, tuple[str, ...]]) -> BeforeValidator:
 
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Surface = Annotated[
+    Literal["asphalt", "concrete"],
+    _usual_word({"asphalt": (), "concrete": ()}),
+    BeforeValidator(lambda typed: surface_of(str(typed))),  # runs first
+]
 
 
 class SurveyInfo(Settings):
     route: Label | None = None
     direction: Annotated[Label, _usual_word(DIRECTIONS)] = "increasing"
     lane: Label = "1"
-    surface: Annotated[Literal["asphalt", "concrete"], _usual_word(SURFACES)] = "asphalt"
+    surface: Surface = "asphalt"
     date: dt.date | None = None
 
     @field_validator("lane")

@@ -129,6 +129,7 @@ def test_renamed_frames_are_still_the_same_survey(jobs, deliver, inbox, table):
 @pytest.mark.parametrize("same_place", [True, False])
 def test_another_survey_under_a_taken_name_gets_a_suffix(jobs, deliver, inbox, table, same_place):
     jobs.ingest(deliver("north", folder=inbox / "run"))
+    (inbox / "run" / "survey.toml").unlink()
     second = deliver("south", folder=inbox / "run" if same_place else inbox / "june" / "run")
     survey_id = jobs.ingest(second).surveys[0].survey_id
     assert table("images")["survey_id"].value_counts().to_dict() == {"run": 4, survey_id: 4}
@@ -139,7 +140,7 @@ def test_a_few_frames_copied_out_do_not_replace_their_survey(jobs, deliver, inbo
     jobs.ingest(deliver("A1", range(8)))
     jobs.ingest(deliver("A1", range(2), inbox / "sample"))
     jobs.ingest(deliver("A1", range(6), inbox / "most"))
-    assert table("images")["survey_id"].value_counts().to_dict() == {"A1": 8, "sample": 2}
+    assert table("images")["survey_id"].value_counts().to_dict() == {"A1": 8}
 
 
 @pytest.mark.parametrize("name", ["007", "_x=1 [a]*'", "Ústí", os.fsdecode(b"caf\xe9")])
