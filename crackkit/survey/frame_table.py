@@ -1,6 +1,7 @@
 """frames.csv: the vehicle's own list of where and when each picture was taken."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -8,9 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from crackkit.errors import CrackkitError
+from crackkit.survey.images import printable
 from crackkit.survey.settings import UNITS, PositionSettings
 from crackkit.survey.streams import fold
-from crackkit.typed.tables import Table, heading_key, read_table
+from crackkit.typed.tables import TABLE_SUFFIXES, Table, heading_key, read_table
 
 _DISTANCES = ("chainage", "station", "distance", "dist", "odometer", "dmi")
 _UNIT_OF = {
@@ -32,10 +34,31 @@ HEADINGS = {
 SPELLINGS = (
     r"^(?:\./)?(.+)",
     *(rf"((?:[^/]+/){{{folders}}}[^/]+)$" for folders in (3, 2, 1, 0)),
-    r"([^/]+?)(?:\.(?:jpe?g|png|tiff?|jp2|j2k|jpx|bmp))?$",
+    r"([^/]+?)(?:\.(?:jpe?g|png|tiff?|jp2|j2k|jpx|bmp|jfif|webp|p[gp]m|hei[cf]))?$",
     r"([^/]*\d)[^\d/]*\.[a-z]\w+$",  # that of another stream: 0001_Range.jpg for 0001_Intensity.jpg
 )
 NUMBER = r"^(?:(?=.*\.[a-z]\w+$).*\D)?0*(\d+)(?:\D*\.[a-z]\w+)?$"
+
+
+def find_frame_table(folder: Path, files: Sequence[str], notes: list[str]) -> Path | None:
+    """The file called frames.csv, frames.xlsx or the like: at the top of the folder, or else anywhere below."""
+    tables = [name for name in files if name.lower().endswith(TABLE_SUFFIXES) and "/~$" not in f"/{name}"]
+    named = [name for name in tables if re.fullmatch(r"(?is)(.*/)?frames(\.csv|\.xlsx)?\.\w+", name)]
+    cure = 'name it under [positions] in survey.toml: file = "{}".'
+    if not named:
+        if others := [printable(name) for name in tables if not name.lower().endswith(".txt")]:
+            notes.append(f"{others[0]} is not read. If it has the frames' positions, {cure.format(others[0])}")
+        return None
+    named.sort(key=lambda name: ("/" in name, not name.lower().endswith(".csv"), name))
+    if len({name.rpartition("/")[0] for name in named}) > 1 and "/" in named[0]:
+        raise CrackkitError(
+            f"{folder}: there are several tables of frames ({printable(', '.join(named))[:200]}). Join them into one, "
+            f"or ingest each folder by itself. If one holds for all, {cure.format(printable(named[0]))}"
+        )
+    if named != ["frames.csv"]:
+        left_out = f", and not from {', '.join(named[1:])[:200]}" if named[1:] else ""
+        notes.append(printable(f"Positions are read from {named[0]}{left_out}."))
+    return folder / named[0]
 
 
 def read_frame_table(

@@ -4,20 +4,37 @@ import io
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import cv2
 import numpy as np
-import simplejpeg
 from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, PLANAR_CONFIGURATION, TiffImageFile
 
 from crackkit.errors import CrackkitError
-from crackkit.folders import entries_in
+from crackkit.folders import walk
+from crackkit.survey.jpeg import decode_jpeg
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".jp2", ".j2k", ".jpx", ".bmp")
-FORMATS = ("JPEG", "PNG", "TIFF", "JPEG2000", "BMP")
+SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".jp2", ".j2k", ".jpx", ".bmp", ".jfif", ".webp", ".pgm", ".ppm")
+FORMATS = ("JPEG", "PNG", "TIFF", "JPEG2000", "BMP", "WEBP", "PPM")
+# Pictures that are not read. They are frames all the same, so that their road counts as not seen.
+UNREAD = (
+    ".heic",
+    ".heif",
+    ".hif",
+    ".avif",
+    ".jxl",
+    ".dng",
+    ".gpr",
+    ".cr2",
+    ".cr3",
+    ".nef",
+    ".arw",
+    ".raf",
+    ".orf",
+    ".rw2",
+)
 MAX_PIXELS = 300_000_000
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
@@ -40,10 +57,19 @@ def find_images(paths: Path | str | Iterable[Path | str]) -> list[Path]:
 
 def list_images(folder: Path) -> list[str]:
     """Relative paths of the pictures in and below a folder, in natural order. There is at least one."""
-    names = sorted(_walk(str(folder), "", set()), key=natural_key)
+    files = list_files(folder)
+    names = [name for name in files if name.lower().endswith(SUFFIXES)]
+    # A camera's raw file beside its JPEG, or the HEIC that a JPEG was made from, is no further frame.
+    stems = {_stem(name) for name in names}
+    names += [name for name in files if name.lower().endswith(UNREAD) and _stem(name) not in stems]
     if not names:
         raise CrackkitError(f"{folder}: no pictures here. Give a folder of JPEG, PNG, TIFF or JPEG 2000 files.")
-    return names
+    return sorted(names, key=natural_key)
+
+
+def list_files(folder: Path) -> list[str]:
+    """Relative paths of the files in and below a folder."""
+    return [name for name, entry in walk(folder, links_last=True) if not entry.is_dir()]
 
 
 def natural_key(name: str) -> tuple[list[str], str]:
@@ -74,12 +100,15 @@ def read_grey(path: Path | str, grey_range: tuple[float, float] | None = None) -
     data = Path(path).read_bytes()
     if not data:
         raise FrameRejected("empty file")
+    suffix = Path(path).suffix
+    if suffix.lower() in UNREAD and not data.startswith(b"\xff\xd8"):  # phones hand over JPEGs under HEIC names
+        raise FrameRejected(f"unsupported file: {suffix[1:].upper()} is not read; convert it to JPEG")
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=FORMATS) as header:
             if header.width * header.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             if header.format in ("JPEG", "MPO"):
-                grey = _upright(_decode_jpeg(data), header.getexif().get(ExifTags.Base.Orientation))
+                grey = _upright(decode_jpeg(data), header.getexif().get(ExifTags.Base.Orientation))
             elif isinstance(header, TiffImageFile):
                 grey = _decode_tiff(header, data)
             elif header.format == "JPEG2000" and data.find(bytes(1024), data.find(b"\xff\x90\x00\x0a")) > 0:
@@ -95,27 +124,12 @@ def read_grey(path: Path | str, grey_range: tuple[float, float] | None = None) -
     return _eight_bits(grey, grey_range)
 
 
-def _walk(folder: str, prefix: str, visited: set[str]) -> Iterator[str]:
-    visited.add(os.path.realpath(folder))
-    for entry in sorted(entries_in(folder), key=os.DirEntry.is_symlink):
-        if not entry.is_dir():
-            if entry.name.lower().endswith(SUFFIXES):
-                yield prefix + entry.name
-        elif os.path.realpath(entry) not in visited:
-            yield from _walk(entry.path, f"{prefix}{entry.name}/", visited)
-
-
-def _decode_jpeg(data: bytes) -> np.ndarray:
-    # OpenCV and Pillow paint over a damaged stretch; simplejpeg raises.
-    try:
-        return simplejpeg.decode_jpeg(data, "GRAY")[..., 0]
-    except ValueError as error:
-        # Some cameras pad the file before its end marker. Damage can leave bytes over too, but not all alike.
-        spare = re.search(r"(\d+) extraneous bytes before marker 0xd9", str(error))
-        end = data.rfind(b"\xff\xd9")
-        if not spare or len(set(data[end - int(spare[1]) : end])) > 1:
-            raise
-        return simplejpeg.decode_jpeg(data, "GRAY", strict=False)[..., 0]
+def _stem(name: str) -> str:
+    """Without the folders and the picture's suffixes: converters write IMG_1.HEIC.jpg as well as IMG_1.jpg."""
+    stem = name.lower().rpartition("/")[2]
+    while stem.endswith((*SUFFIXES, *UNREAD)):
+        stem = stem.rpartition(".")[0]
+    return stem
 
 
 def _decode_tiff(picture: TiffImageFile, data: bytes) -> np.ndarray:

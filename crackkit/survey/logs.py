@@ -1,34 +1,84 @@
 """GPX and NMEA logs, and where they put a frame taken at a given time."""
 
-import datetime as dt
-from collections.abc import Iterator
+import fnmatch
+from collections.abc import Sequence
 from pathlib import Path
 
-import gpxpy
-import gpxpy.gpx
 import numpy as np
 import pandas as pd
-import pynmea2
+from pyproj import Geod
 
 from crackkit.errors import CrackkitError
 from crackkit.survey.gps import DRIFT_M, GAP_M, GAP_S, Plane, follow, is_fix, smooth, stray_fixes
-from crackkit.typed.text import read_text
+from crackkit.survey.images import printable
+from crackkit.survey.log_formats import DAY_S, is_log, read_fixes
+from crackkit.survey.streams import fold
 
-DAY_S = 86_400
+# GPS sends its week in ten bits, so a receiver that has outlived its firmware dates its fixes 1024 weeks early.
+ROLLOVER_S = 1024 * 7 * DAY_S
+PAUSE_S = 600.0  # a log that is silent for longer was switched off
+SILENCE_S = 2.0  # another log fills in where the first has no fix this near
+APART_M = 50.0  # two receivers on one vehicle agree better than this
 
-Fix = tuple[float, float, float]  # seconds since 1970, longitude, latitude
+
+def find_logs(folder: Path, files: Sequence[str], named: str | None) -> list[str]:
+    """The file or pattern `named` in survey.toml, or else every log in and below the folder."""
+    if not named:
+        return [name for name in files if is_log(folder / name)]
+    if (folder / named).is_file():
+        return [named]
+    if found := [name for name in files if fnmatch.fnmatchcase(fold(name), fold(named))]:
+        return found
+    raise CrackkitError(f"{folder / named}: no such file. Check log under [positions].")
 
 
-def read_log(path: Path, near_s: float) -> pd.DataFrame:
-    """`seconds`, `longitude` and `latitude` of the good fixes, in time order. `near_s` dates a log without dates."""
-    if not path.is_file():
-        raise CrackkitError(f"{path}: no such file. Check log under [positions].")
-    fixes = _gpx_fixes(path) if path.suffix.lower() == ".gpx" else _nmea_fixes(path, near_s)
-    log = pd.DataFrame(fixes, columns=["seconds", "longitude", "latitude"], dtype=float)
-    log = log[is_fix(log.longitude, log.latitude)].drop_duplicates("seconds").sort_values("seconds")
-    if len(log) < 2:
-        raise CrackkitError(f"{path}: no fixes with times, so frames cannot be matched to it. Export a timed track.")
-    return log[~stray_fixes(log)]
+def read_logs(folder: Path, names: Sequence[str], seconds: np.ndarray, dated: bool, notes: list[str]) -> pd.DataFrame:
+    """`seconds`, `longitude`, `latitude` and `file` of the good fixes, in time order.
+
+    `seconds` are the frames' times. They give a log without dates its day, if they are `dated` themselves.
+    """
+    first_s, last_s = np.nanmin(seconds), np.nanmax(seconds)
+    logs = []
+    for name in names:
+        log = pd.DataFrame(read_fixes(folder / name, first_s), columns=["seconds", "longitude", "latitude"])
+        log = log[is_fix(log.longitude, log.latitude) & log.seconds.notna()]
+        latest_s = (last_s if dated else pd.Timestamp.now("UTC").timestamp()) + DAY_S
+        rollovers = ((latest_s - log.seconds) // ROLLOVER_S).clip(lower=0) * (log.seconds > ROLLOVER_S / 2)
+        if dated:
+            rollovers *= log.seconds + rollovers * ROLLOVER_S > first_s - DAY_S
+        if rollovers.any():
+            notes.append(f"{printable(name)} is dated 1024 weeks early, as by an old receiver. That is put right.")
+        log = log.assign(seconds=log.seconds + rollovers * ROLLOVER_S, file=printable(name))
+        if len(log := log.drop_duplicates("seconds").sort_values("seconds")) > 1:
+            logs.append(log[~stray_fixes(log)])
+    if not logs:
+        raise CrackkitError(
+            f"{folder / names[0]}: no fixes with times, so frames cannot be matched to it. Export a timed track."
+        )
+    return _joined(folder, logs)
+
+
+def _joined(folder: Path, logs: list[pd.DataFrame]) -> pd.DataFrame:
+    """The fullest log, with what the others add. Two that run together are not mixed, or the path would zigzag."""
+    joined, *others = sorted(logs, key=len, reverse=True)
+    for log in others:
+        both = pd.merge_asof(
+            log, joined, on="seconds", direction="nearest", tolerance=SILENCE_S, suffixes=("", "_other")
+        )
+        clock = joined.seconds
+        shared = both.file_other.notna() & both.seconds.between(clock.iloc[0], clock.iloc[-1])
+        if shared.sum() > 2:
+            there = (np.interp(both.seconds[shared], clock, joined[axis]) for axis in ("longitude", "latitude"))
+            apart_m = np.median(
+                Geod(ellps="WGS84").inv(both.longitude[shared].to_numpy(), both.latitude[shared].to_numpy(), *there)[2]
+            )
+            if apart_m > APART_M:
+                raise CrackkitError(
+                    f"{folder}: {both.file_other[shared].iloc[0]} and {both.file[0]} are {apart_m:.0f} m apart at the "
+                    'same time. Name this survey\'s under [positions] in survey.toml: log = "van1_*.gpx".'
+                )
+        joined = pd.concat([joined, log[~shared.to_numpy()]]).sort_values("seconds")
+    return joined
 
 
 def positions_at(log: pd.DataFrame, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -40,17 +90,21 @@ def positions_at(log: pd.DataFrame, seconds: np.ndarray) -> tuple[np.ndarray, np
     return plane.to_degrees(follow(points, clock, seconds, 1.0, gaps))
 
 
-def check_clock(path: Path, log: pd.DataFrame, seconds: np.ndarray, zone_known: bool) -> None:
+def check_clock(folder: Path, log: pd.DataFrame, seconds: np.ndarray, zone_known: bool) -> None:
     """Refuse frames whose times miss the log, or that would fit it as well in another time zone."""
-    times = np.sort(seconds[np.isfinite(seconds)])
-    start, end = log.seconds.iloc[0] - 1, log.seconds.iloc[-1] + 1
+    times, clock = np.sort(seconds[np.isfinite(seconds)]), log.seconds.to_numpy()
+    paused = np.diff(clock) > PAUSE_S
+    starts, ends = clock[np.r_[True, paused]], clock[np.r_[paused, True]]
     offsets = np.arange(-12, 14.1, 0.5) * 3600
-    inside = np.searchsorted(times, end + offsets, "right") - np.searchsorted(times, start + offsets)
+    shifted = offsets[:, None]
+    inside = (np.searchsorted(times, ends + 1 + shifted, "right") - np.searchsorted(times, starts - 1 + shifted)).sum(1)
     as_utc = inside[offsets == 0][0]
     rivals = offsets[(inside >= max(as_utc, 1)) & (inside == inside.max()) & (offsets != 0)]
     if as_utc and (zone_known or not rivals.size):
         return
-    spans = [f"{_clock(first)} to {_clock(last)}" for first, last in ((times[0], times[-1]), (start + 1, end - 1))]
+    run = abs((starts + ends) / 2 - np.median(times)).argmin()
+    path = folder / log.file.iloc[np.searchsorted(clock, starts[run])]
+    spans = [f"{_clock(first)} to {_clock(last)}" for first, last in (times[[0, -1]], (starts[run], ends[run]))]
     cure = "Set time_zone or clock_offset_s under [positions] in survey.toml."
     if rivals.size and not zone_known:
         hours = min(rivals, key=lambda offset: (offset % 3600, abs(offset))) / 3600
@@ -62,38 +116,3 @@ def check_clock(path: Path, log: pd.DataFrame, seconds: np.ndarray, zone_known: 
 
 def _clock(seconds: float) -> str:
     return f"{pd.Timestamp(seconds, unit='s'):%Y-%m-%d %H:%M:%S}"
-
-
-def _gpx_fixes(path: Path) -> Iterator[Fix]:
-    try:
-        gpx = gpxpy.parse(read_text(path))
-    except (gpxpy.gpx.GPXException, ValueError) as error:
-        raise CrackkitError(f"{path}: not valid GPX ({error}). Export the log again.") from None
-    for point in gpx.walk(only_points=True):
-        if point.time and point.type_of_gpx_fix != "none":
-            yield point.time.replace(tzinfo=point.time.tzinfo or dt.UTC).timestamp(), point.longitude, point.latitude
-
-
-def _nmea_fixes(path: Path, near_s: float) -> np.ndarray:
-    rows = []
-    # Serial logs hold binary noise and broken lines; checksums sort them out.
-    for line in path.read_text("ascii", "replace").splitlines():
-        line = line[line.find("$") :].strip()
-        if line[3:6] not in ("RMC", "GGA", "GLL"):
-            continue
-        try:
-            said = pynmea2.parse(line)
-            # RMC's own is_valid refuses the navigational status "V", which many receivers always send.
-            fixed = said.status == "A" if isinstance(said, pynmea2.RMC) else said.is_valid
-            if fixed and said.lat and said.lon and said.lon_dir:
-                time, day = said.timestamp, getattr(said, "datestamp", None)
-                of_day = time.hour * 3600 + time.minute * 60 + time.second + time.microsecond / 1e6
-                midnight = (day - dt.date(1970, 1, 1)).days * DAY_S if day else np.nan
-                rows.append((of_day, said.longitude, said.latitude, midnight + of_day))
-        except (ValueError, AttributeError, TypeError):
-            continue
-    fixes = np.array(rows).reshape(-1, 4)
-    # Only RMC has the date. Other sentences take the day that puts them nearest to the last dated one.
-    of_day, dated = np.unwrap(fixes[:, 0], period=DAY_S), pd.Series(fixes[:, 3])
-    days = (dated - of_day).ffill().bfill().fillna(near_s - of_day[:1].sum())
-    return np.c_[(of_day + (days / DAY_S).round() * DAY_S).round(3), fixes[:, 1:3]]

@@ -1,6 +1,7 @@
 """Each frame's chainage, fix and time, from the table, the log and EXIF; and the order in which they were driven."""
 
 import datetime as dt
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +9,17 @@ import pandas as pd
 
 from crackkit.errors import CrackkitError
 from crackkit.survey.exif import read_exif
-from crackkit.survey.frame_table import read_frame_table
-from crackkit.survey.gps import Plane, is_fix, stray_fixes
-from crackkit.survey.logs import DAY_S, check_clock, positions_at, read_log
-from crackkit.survey.settings import PositionSettings, SurveyFile, find_file
+from crackkit.survey.frame_table import find_frame_table, read_frame_table
+from crackkit.survey.gps import GAP_S, is_fix, stray_fixes
+from crackkit.survey.images import list_files, printable
+from crackkit.survey.log_formats import DAY_S
+from crackkit.survey.logs import check_clock, find_logs, positions_at, read_logs
+from crackkit.survey.order import drive_order, steady_times
+from crackkit.survey.settings import PositionSettings, SurveyFile
 from crackkit.survey.streams import number_shots
 from crackkit.typed.times import NO_DAY
 
-LOG_SUFFIXES = (".gpx", ".nmea", ".nma")
+OTHER_TRACKS = (".kml", ".kmz", ".tcx", ".fit", ".igc", ".srt", ".gpx.gz", ".gpx.zip", ".nmea.gz")
 EPOCH = pd.Timestamp(0, tz="UTC")
 
 
@@ -23,27 +27,30 @@ def locate(
     folder: Path, frames: pd.DataFrame, values: SurveyFile, notes: list[str]
 ) -> tuple[pd.DataFrame, dt.date | None]:
     """`frames` (image, camera) in drive order, with shot, chainage_m, latitude, longitude and time; and the date."""
-    settings = values.positions
-    found = _gather(folder, frames, values, notes)
+    settings, files = values.positions, list_files(folder)
+    found = _gather(folder, files, frames, values, notes)
     found["seconds"] = _seconds(folder, found, settings)
     found["shot"] = _shots(folder, frames, found)
-    start = found.clock.dropna().head(1) + pd.Timedelta(seconds=settings.clock_offset_s or 0)
-    day = start.iloc[0].date() if len(start) and start.iloc[0].year > NO_DAY.year else None
 
     # Cameras that fire together share whatever is known of one of them.
-    shots = found.groupby("shot")[["line", "chainage_m", "latitude", "longitude", "seconds"]].first()
-    shots["seconds"] = _steady(shots.seconds.to_numpy())
-    if path := _find_log(folder, settings, shots, notes):
-        log = read_log(path, shots.seconds.min())
+    shots = found.join(frames.image).groupby("shot")[
+        ["image", "line", "chainage_m", "latitude", "longitude", "seconds"]
+    ]
+    shots = shots.first()
+    shots["seconds"], clock_trusted = steady_times(shots.seconds.to_numpy(), shots.image.tolist(), notes)
+    day = _first_day(found, shots, settings)
+    if logs := _logs_to_use(folder, files, settings, shots, notes):
+        log = read_logs(folder, logs, shots.seconds.to_numpy(), day is not None, notes)
         if day is None:
-            shots["seconds"] += round((log.seconds.median() - shots.seconds.median()) / DAY_S) * DAY_S
+            shots["seconds"] += _day_of_log(folder, log, shots.seconds)
             day = pd.Timestamp(shots.seconds.min(), unit="s").date()
         zone_known = settings.time_zone or settings.clock_offset_s is not None or found.utc_offset.notna().any()
-        check_clock(path, log, shots.seconds.to_numpy(), bool(zone_known))
+        check_clock(folder, log, shots.seconds.to_numpy(), bool(zone_known))
         shots["longitude"], shots["latitude"] = positions_at(log, shots.seconds.to_numpy())
-        notes.append(f"Frames are matched by time to {path.name}.")
+        used = log.file[log.seconds.between(shots.seconds.min() - GAP_S, shots.seconds.max() + GAP_S)].unique()
+        notes.append(f"Frames are matched by time to {', '.join(used if len(used) else log.file.unique())[:200]}.")
 
-    shots = shots.iloc[_drive_order(shots, falling=values.direction == "decreasing")]
+    shots = shots.iloc[drive_order(shots, clock_trusted, falling=values.direction == "decreasing")]
     shots["order"] = range(len(shots))
     if (known := shots.dropna(subset="latitude")).size:
         shots.loc[known.index[stray_fixes(known)], ["latitude", "longitude"]] = np.nan
@@ -58,11 +65,13 @@ def locate(
     return located.sort_values("shot", kind="stable", ignore_index=True), day
 
 
-def _gather(folder: Path, frames: pd.DataFrame, values: SurveyFile, notes: list[str]) -> pd.DataFrame:
+def _gather(
+    folder: Path, files: Sequence[str], frames: pd.DataFrame, values: SurveyFile, notes: list[str]
+) -> pd.DataFrame:
     """What the table says of each frame. EXIF stands in for the columns that it lacks."""
     settings = values.positions
     found = pd.DataFrame(index=frames.index)
-    if table := folder / settings.file if settings.file else find_file(folder, "frames.csv"):
+    if table := folder / settings.file if settings.file else find_frame_table(folder, files, notes):
         found = read_frame_table(table, frames, settings, values.date, notes).reindex(frames.index)
     found = found.reindex(columns=["line", "chainage_m", "latitude", "longitude", "clock", "utc_offset"])
     pairs = (["latitude", "longitude"], ["clock", "utc_offset"])
@@ -96,78 +105,36 @@ def _shots(folder: Path, frames: pd.DataFrame, found: pd.DataFrame) -> pd.Series
     )
 
 
-def _find_log(folder: Path, settings: PositionSettings, shots: pd.DataFrame, notes: list[str]) -> Path | None:
+def _logs_to_use(
+    folder: Path, files: Sequence[str], settings: PositionSettings, shots: pd.DataFrame, notes: list[str]
+) -> list[str]:
     timed = shots.seconds.notna().any()
     if settings.log and not timed:
         raise CrackkitError(f"{folder / settings.log}: the frames have no times to match. Give them in frames.csv.")
-    if settings.log:
-        return folder / settings.log
-    logs = sorted(path for path in folder.glob("[!.]*") if _is_log(path))
-    if not logs or shots.latitude.notna().any():
+    logs = find_logs(folder, files, settings.log)
+    located = shots.latitude.notna().mean() >= 0.5
+    if logs and not settings.log and (located or not timed):
+        cause = "have fixes of their own" if located else "have no times to match it by"
+        notes.append(f"{printable(logs[0])} is not used: the frames {cause}.")
+        return []
+    if not logs and not located and (tracks := [name for name in files if name.lower().endswith(OTHER_TRACKS)]):
+        notes.append(f"{printable(tracks[0])} is not read. If it is the drive's track, export it as GPX.")
+    return logs
+
+
+def _first_day(found: pd.DataFrame, shots: pd.DataFrame, settings: PositionSettings) -> dt.date | None:
+    """The date at the start, on the clock that the frames were stamped by."""
+    if shots.seconds.isna().all():
         return None
-    if not timed:
-        notes.append(f"{logs[0].name} is not used: the frames have no times to match it by.")
-        return None
-    if len(logs) > 1:
-        names = ", ".join(log.name for log in logs)
-        raise CrackkitError(f"{folder}: there are several logs ({names}). Set log under [positions] in survey.toml.")
-    return logs[0]
+    ahead_s = ((found.clock.dt.tz_localize("UTC") - EPOCH).dt.total_seconds() - found.seconds).median()
+    start = pd.Timestamp(round(shots.seconds.min() + ahead_s + (settings.clock_offset_s or 0), 3), unit="s")
+    return start.date() if start.year > NO_DAY.year else None
 
 
-def _is_log(path: Path) -> bool:
-    if path.name.lower().endswith((".log", ".txt")) and path.is_file():
-        with path.open("rb") as file:
-            start = file.read(20_000)
-        return b"RMC," in start or b"GGA," in start
-    return path.name.lower().endswith(LOG_SUFFIXES)
-
-
-def _steady(seconds: np.ndarray) -> np.ndarray:
-    """Times in name order, with stray stamps put right and frames that share a second spread over it."""
-    known = np.flatnonzero(np.isfinite(seconds))
-    times = seconds[known]
-    backward = np.flatnonzero(np.diff(times) < 0)
-    if len(np.unique(times)) < 2 or len(backward) > len(times) / 4:  # the names are not in order of time
-        return seconds
-    padded = np.r_[-np.inf, times, np.inf]
-    early = backward[padded[backward + 3] >= times[backward]] + 1  # the next stamp picks up again
-    late = np.setdiff1d(backward[padded[backward] <= times[backward + 1]], early - 1)
-    good = np.delete(known, np.r_[early, late])
-    steady = seconds.copy()
-    steady[known] = np.interp(known, good, _spread(seconds[good]))
-    return steady
-
-
-def _spread(times: np.ndarray) -> np.ndarray:
-    ticks = np.flatnonzero(np.diff(times, prepend=np.nan) != 0)
-    sizes = np.diff(ticks, append=len(times))
-    if len(ticks) < 2 or sizes.max() == 1:
-        return times
-    # The first and last seconds are only partly filled, at the rate of the others.
-    rates = np.maximum(sizes, np.median(sizes[1:-1]) if len(sizes) > 2 else sizes.max())
-    rates[1:-1] = sizes[1:-1]
-    rank = np.arange(len(times)) - np.repeat(ticks, sizes)
-    rank[: sizes[0]] += int(rates[0] - sizes[0])
-    tick_s = np.median(abs(np.diff(times[ticks]))).clip(max=1)
-    return times + tick_s * rank / np.repeat(rates, sizes)
-
-
-def _drive_order(shots: pd.DataFrame, falling: bool) -> np.ndarray:
-    """By time, by name or by line of the table: the first of these that does not make the vehicle leap about."""
-    by_name = np.arange(len(shots))
-    if shots.chainage_m.notna().any():
-        places = shots.chainage_m.to_numpy()
-    elif shots.latitude.notna().any():
-        places = Plane(shots).points
-    else:
-        return by_name
-    by_time, by_line = (np.argsort(shots[key].ffill().bfill().to_numpy(), kind="stable") for key in ("seconds", "line"))
-    orders = [by_time, by_name, by_line]
-    paths = [abs(np.diff(places[order][np.isfinite(places[order])])).sum() for order in orders]
-    order = next(order for order, path in zip(orders, paths, strict=True) if path <= 1.05 * min(paths))
-    chainage = shots.chainage_m.iloc[order].dropna()
-    steps = np.diff(chainage)
-    if len(steps) > 2 and min(paths) > 1.5 * np.ptp(chainage) and np.mean(steps[1:] * steps[:-1] < 0) > 0.4:
-        # No vehicle turns at every other frame: nothing but the chainage says anything of the order.
-        return np.argsort(shots.chainage_m.to_numpy() * (-1 if falling else 1), kind="stable")
-    return order
+def _day_of_log(folder: Path, log: pd.DataFrame, seconds: pd.Series) -> float:
+    """The whole days that take times without a date to the log."""
+    if np.ptp(log.seconds.quantile([0.01, 0.99], interpolation="nearest")) > 0.75 * DAY_S:
+        raise CrackkitError(
+            f"{folder}: the frames' times have no date, and the logs cover several days. Set date in survey.toml."
+        )
+    return round((log.seconds.median() - seconds.median()) / DAY_S) * DAY_S

@@ -182,7 +182,7 @@ def test_a_square_on_the_road_is_square_after_rectification(delivery, gravel, ri
 
 
 def test_reading_frames_needs_no_geographic_library():
-    script = "import sys, crackkit.survey.frames; sys.exit(bool({'pyproj', 'gpxpy', 'pynmea2'} & set(sys.modules)))"
+    script = "import sys, crackkit.survey.frames; sys.exit(bool({'pyproj', 'lxml', 'pynmea2'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 
