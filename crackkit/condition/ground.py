@@ -1,15 +1,18 @@
 """Which part of the drive answers for which piece of road, and how much of it was seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from crackkit.condition.ranges import parts_of
 from crackkit.condition.roads import Road
+from crackkit.network.routes import within
 
 # Edges are rounded to this many decimals of a metre, so that frames which abut leave no sliver between them.
 _DECIMALS = 3
+_PLACES = ["along_from_m", "along_to_m", "start", "end", "sign"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +33,7 @@ class Ground:
 
     def place_at(self, along_m: np.ndarray) -> np.ndarray:
         """The place on the roads' axis."""
-        at = self.stretches[["along_from_m", "along_to_m", "start", "end", "sign"]].to_numpy()[self.stretch_at(along_m)]
-        along_from, along_to, start, end, sign = at.T
+        along_from, along_to, start, end, sign = self.stretches[_PLACES].to_numpy()[self.stretch_at(along_m)].T
         share = (along_m - along_from) / (along_to - along_from)
         return start + (end - start) * np.where(sign > 0, share, 1 - share)
 
@@ -43,6 +45,22 @@ class Ground:
     def reached(self, cells: pd.DataFrame) -> pd.DataFrame:
         """The cells that the drive entered."""
         return cells.iloc[np.unique(self.cells_of(cells))].reset_index(drop=True)
+
+    def without(self, ranges: np.ndarray) -> "Ground":
+        """The same drive, with nothing counted in these rows of start and end on the roads' axis."""
+        edges = np.unique([-np.inf, *ranges.ravel().round(_DECIMALS), np.inf])
+        row, edge = parts_of(
+            np.searchsorted(edges, self.stretches["start"], side="right") - 1,
+            np.searchsorted(edges, self.stretches["end"]),
+        )
+        parts = self.stretches.iloc[row]
+        along_from, along_to, start, end, sign = parts[_PLACES].to_numpy().T
+        ends = np.clip([edges[edge], edges[edge + 1]], start, end)
+        share = (ends - start) / (end - start)
+        along = np.sort(along_from + (along_to - along_from) * np.where(sign > 0, share, 1 - share), axis=0)
+        counted = parts["counted"].to_numpy() & ~within(ends.mean(axis=0), ranges)
+        parts = parts.assign(along_from_m=along[0], along_to_m=along[1], start=ends[0], end=ends[1], counted=counted)
+        return replace(self, stretches=parts.sort_values("along_from_m", ignore_index=True))
 
     def seen_in(
         self, cells: pd.DataFrame, left_m: float = -np.inf, right_m: float = np.inf

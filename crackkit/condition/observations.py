@@ -1,4 +1,4 @@
-"""The agency's own observations of what pictures of cracks do not show, merged in for a full PCI."""
+"""The agency's own observations of what pictures of cracks do not show: reading them, and their surveys."""
 
 from datetime import date
 from difflib import get_close_matches
@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crackkit.condition.typed_distresses import DISTRESS_COLUMNS, DISTRESS_HEADINGS, distress_rows, sum_distresses
+from crackkit.condition.pci import QUANTITY_UNITS
+from crackkit.condition.typed_distresses import DISTRESS_COLUMNS, DISTRESS_HEADINGS, distress_rows
 from crackkit.errors import CrackkitError
 from crackkit.network.columns import DIRECTION, MEASURES, ROUTE, directions_of, lanes_of, measures_of
 from crackkit.network.routes import plain_names
@@ -24,9 +25,13 @@ _HEADINGS = {
     "date": ["inspection_date", "survey_date"],
 }
 _UNIT_ID = r"^(?P<route>.+)/(?P<direction>[^/]+)/(?P<lane>[^/]+)/(?P<from_m>-?\d+)-(?P<to_m>-?\d+)$"
-_ROAD = ["route", "direction", "lane"]
-_POINT_M = 1e-3  # the length given to an observation that has none
+ROAD = ["route", "direction", "lane"]
+POINT_M = 1e-3  # the length given to an observation that has none
 _LISTED = 5
+# A lane's own width is known only with its survey. No lane is as wide as two.
+_WIDEST_LANE_M = 7.5
+# Measures in km or miles stay under this, and most lengths observed are then under the second.
+_LONGEST_ROUTE_KM, _USUAL_LENGTH_KM = 1000, 2
 
 
 def read_observations(path: Path | str) -> pd.DataFrame:
@@ -42,7 +47,18 @@ def read_observations(path: Path | str) -> pd.DataFrame:
         else pd.Series(pd.NaT, places.index, "datetime64[us]")
     )
     rows = places.join(distress_rows(table)).assign(survey_id=table.text("survey_id"), date=day)
+    length_m = rows["to_m"] - rows["from_m"]
+    table.refuse(
+        (length_m > 0) & is_too_large(rows, length_m, _WIDEST_LANE_M),
+        "quantity",
+        "is more than the area of lane that it was seen on. Correct it, or state its unit in a column headed unit.",
+    )
     return rows.reset_index(names="line")
+
+
+def is_too_large(rows: pd.DataFrame, length_m: pd.Series, lane_m: pd.Series | float) -> pd.Series:
+    """Which rows are of an area that does not fit that much lane, with a metre allowed for rounded measures."""
+    return (rows["distress"].map(QUANTITY_UNITS) == "m2") & (rows["quantity"] > (length_m + 1) * lane_m)
 
 
 def _units_named(table: Table) -> pd.DataFrame:
@@ -61,6 +77,8 @@ def _places_given(table: Table) -> pd.DataFrame:
         raise CrackkitError(f"{table.path}: the rows have no place. Add unit_id, or route, direction, from_m and to_m.")
     start, end = measures[0], measures[1].fillna(measures[0])
     table.refuse(start.isna(), "route", "has no measure. Give where the distress starts.")
+    if "from_m" in table:
+        _check_metres(table, start, end)
     direction = directions_of(table)
     table.refuse(direction == "", "direction", "is not one direction. Write increasing or decreasing.")
     return pd.DataFrame(
@@ -74,39 +92,29 @@ def _places_given(table: Table) -> pd.DataFrame:
     )
 
 
-def observed_in(
-    observations: pd.DataFrame, units: pd.DataFrame, survey_id: str, day: date | None, within_days: int
-) -> pd.DataFrame:
-    """Rows of unit, distress, severity and quantity. An observation is shared among units by its length in each."""
-    roads = _keyed(units.drop_duplicates(_ROAD))[["key", "road", "offset"]]
-    rows = _keyed(_of_survey(observations, survey_id, day, within_days)).merge(roads, on="key")
-    start = (rows["from_m"] + rows["offset"]).to_numpy()
-    end = np.maximum(rows["to_m"] + rows["offset"], start + _POINT_M).to_numpy()
-
-    first = np.searchsorted(units["end"], start, side="right")
-    count = np.maximum(np.searchsorted(units["start"], end) - first, 0)
-    row = np.repeat(np.arange(len(rows)), count)
-    unit = first[row] + np.arange(len(row)) - (np.cumsum(count) - count)[row]
-    inside = np.minimum(end[row], units["end"].to_numpy()[unit]) - np.maximum(
-        start[row], units["start"].to_numpy()[unit]
-    )
-    shared = rows.iloc[row].assign(unit=unit, quantity=rows["quantity"].to_numpy()[row] * inside / (end - start)[row])
-    shared = shared[shared["road"].to_numpy() == units["road"].to_numpy()[unit]].reset_index(drop=True)
-    # Two inspections of one unit saw the same pothole twice.
-    nearest = shared["days_apart"] == shared.groupby(["unit", "distress"])["days_apart"].transform("min")
-    return shared.loc[nearest, ["unit", "distress", "severity", "quantity"]]
+def _check_metres(table: Table, start: pd.Series, end: pd.Series) -> None:
+    """Kilometres or miles taken for metres would put every row at the start of its route."""
+    length = (end - start).abs()
+    doubtful = (length < _USUAL_LENGTH_KM).where(length > 0, start % 0.5 != 0)
+    if doubtful.mean() >= 0.5 and end.max() < _LONGEST_ROUTE_KM:
+        table.refuse(
+            doubtful,
+            "from_m",
+            "looks like km or miles. If so, head the measures from_km and to_km, or from_mi and to_mi. "
+            "If they are metres, give a spot as a whole metre, with no end.",
+        )
 
 
 def unused_observations(observations: pd.DataFrame, units: pd.DataFrame, within_days: int) -> list[str]:
     """Lines to show the user, if any observation lies in no unit of a store's `units` table."""
-    used, by_road = set(), dict(list(_keyed(observations).groupby("key")))
-    surveyed = _keyed(units)
+    used, by_road = set(), dict(list(keyed(observations).groupby("key")))
+    surveyed = keyed(units)
     for (survey_id, key), own in surveyed[surveyed["key"].isin(by_road)].groupby(["survey_id", "key"]):
-        rows = _of_survey(by_road[str(key)], str(survey_id), own["survey_date"].iloc[0], within_days)
+        rows = of_survey(by_road[str(key)], str(survey_id), own["survey_date"].iloc[0], within_days)
         own = own.sort_values("from_m")
         next_start = np.append(own["from_m"], np.inf)[np.searchsorted(own["to_m"], rows["from_m"], side="right")]
-        used |= set(rows["line"][next_start < np.maximum(rows["to_m"], rows["from_m"] + _POINT_M)])
-    unused = _keyed(observations[~observations["line"].isin(used)])
+        used |= set(rows["line"][next_start < np.maximum(rows["to_m"], rows["from_m"] + POINT_M)])
+    unused = keyed(observations[~observations["line"].isin(used)])
     routes = dict(zip(plain_names(units["route"]), units["route"], strict=True))
     unused["known_route"] = plain_names(unused["route"]).isin(routes)
 
@@ -125,32 +133,12 @@ def unused_observations(observations: pd.DataFrame, units: pd.DataFrame, within_
     return [f"Observations that match no surveyed unit, and are in no pci: {len(unused):,}", *listed] if listed else []
 
 
-def _of_survey(observations: pd.DataFrame, survey_id: str, day: date | None, within_days: int) -> pd.DataFrame:
+def of_survey(observations: pd.DataFrame, survey_id: str, day: date | None, within_days: int) -> pd.DataFrame:
     days_apart = (observations["date"] - pd.Timestamp(day or pd.NaT)).dt.days.abs()
     named = observations["survey_id"]
-    return observations.assign(days_apart=days_apart.fillna(0))[
-        (named == survey_id) | ((named == "") & ~(days_apart > within_days))
-    ]
+    return observations[(named == survey_id) | ((named == "") & ~(days_apart > within_days))]
 
 
-def _keyed(rows: pd.DataFrame) -> pd.DataFrame:
-    route, direction, lane = (plain_names(rows[part]) for part in _ROAD)
+def keyed(rows: pd.DataFrame) -> pd.DataFrame:
+    route, direction, lane = (plain_names(rows[part]) for part in ROAD)
     return rows.assign(key=route + "/" + direction + "/" + lane)
-
-
-def merge_observed(from_images: pd.DataFrame, observed: pd.DataFrame, whole_over_seen: pd.Series) -> pd.DataFrame:
-    """The distresses of the inspected units, each with its `source`, and none of them twice.
-
-    A rater's record of a crack distress replaces the images'. Images take reflection cracks for `long_trans`.
-    The rater saw the whole of each unit, whatever part of it the camera did.
-    """
-    theirs = sum_distresses(observed)
-    recorded = pd.MultiIndex.from_frame(observed[["unit", "distress"]])
-    ours = from_images[
-        from_images["unit"].isin(observed["unit"])
-        & ~pd.MultiIndex.from_frame(from_images[["unit", "distress"]]).isin(recorded)
-    ]
-    reflected = theirs[theirs["distress"] == "joint_reflection"].assign(distress="long_trans")
-    ours = sum_distresses(pd.concat([ours, reflected.assign(quantity=-reflected["quantity"])]))
-    theirs = theirs.assign(source="observed", ground_ratio=theirs["unit"].map(whole_over_seen))
-    return pd.concat([ours.assign(source="images", ground_ratio=1.0), theirs], ignore_index=True)

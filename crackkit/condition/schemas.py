@@ -55,8 +55,11 @@ _CONDITION = [
     _COVERAGE,
     _number("crack_pci", "ASTM D6433 PCI from cracks alone, 0 to 100. Null if unscored."),
     _text("rating", "Of `crack_pci`: Good, Satisfactory, Fair, Poor, Very Poor, Serious or Failed."),
-    _number("pci", "PCI with the agency's own observations merged in. Null where it has none."),
+    _number("pci", "PCI from all that is known: the cracks, and any observations. Null if unscored."),
     _text("pci_rating", "The rating of `pci`."),
+    _text(
+        "pci_basis", "`inspected` if observations went into `pci` (of a section, in every scored unit), else `images`."
+    ),
     _text("reason", "Why there is no `crack_pci`."),
     _text("main_distress", "The distress with the largest deduct."),
     _number(
@@ -135,9 +138,9 @@ SCHEMAS: dict[str, pa.Schema] = {
         _number("scored_area_m2", "Area of the units that have a score: the weight of `crack_pci`."),
     ),
     "pci_distresses": _table(
-        "A distress behind a full `pci`: the images' cracks merged with the agency's observations.",
+        "A distress behind `pci`: the images' cracks merged with the agency's observations.",
         *_DEDUCT,
-        _text("source", "`images` or `observed`."),
+        _text("source", "`images`, `observed`, or `both` where each gave a part."),
     ),
     "cdv_steps": _table(
         "A row of the D6433 worksheet for corrected deduct values.",

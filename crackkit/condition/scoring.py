@@ -1,5 +1,6 @@
 """A survey's stored cracks to its condition tables, without images."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +13,7 @@ from crackkit.condition.findings import gather
 from crackkit.condition.geometry import lines_between, on_the_map, road_lines
 from crackkit.condition.ground import Ground, join_runs, lay_ground
 from crackkit.condition.hpms import hpms_table
-from crackkit.condition.observations import merge_observed, observed_in
+from crackkit.condition.inspections import merge_observed, observed_in
 from crackkit.condition.pci import score_quantities
 from crackkit.condition.roads import (
     DIRECTIONS,
@@ -68,12 +69,12 @@ def score_survey(
     distresses = summaries.crack_distresses(found)
     scored_m2 = units["seen_area_m2"][units["reason"].isna()]
     cracks_only = score_quantities(distresses, scored_m2)
-    observed = distresses[:0]
+    full, inspected = replace(cracks_only, deducts=cracks_only.deducts.assign(source="images")), []
     if observations is not None:
         observed = observed_in(observations, units, survey_id, info.date, settings.observation_days)
-    merged = merge_observed(distresses, observed, units["area_m2"] / scored_m2)
-    full = score_quantities(merged, scored_m2[scored_m2.index.isin(observed["unit"])])
-    units = summaries.score_units(units, found, cracks_only, full)
+        merged = merge_observed(distresses, observed, road_cracks, ground, units, settings)
+        full, inspected = score_quantities(merged, scored_m2), observed["unit"].tolist()
+    units = summaries.score_units(units, found, cracks_only, full, inspected)
     units["flags"] = _flags(
         short=units["area_m2"] < SMALLEST_UNIT_M2 - 0.1,
         long=units["area_m2"] > LARGEST_UNIT_M2 + 0.1,

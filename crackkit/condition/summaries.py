@@ -55,17 +55,20 @@ def survey_units(units: pd.DataFrame, ground: Ground, settings: ScoringSettings)
     )
 
 
-def score_units(units: pd.DataFrame, found: Findings, cracks_only: Worksheet, full: Worksheet) -> pd.DataFrame:
+def score_units(
+    units: pd.DataFrame, found: Findings, cracks_only: Worksheet, full: Worksheet, inspected: list[int]
+) -> pd.DataFrame:
     deducts = cracks_only.deducts
     extents = deducts.pivot(index="unit", columns=["distress", "severity"], values="quantity")
     extents = extents.reindex(index=units.index, columns=list(_EXTENTS)).set_axis(list(_EXTENTS.values()), axis=1)
     extents["crack_length_m"] = np.bincount(found.pieces["unit"], found.pieces["length_m"], len(units))
     extents["wheel_path_fatigue_m2"] = np.bincount(found.areas["unit"], found.areas["wheel_path_m2"], len(units))
+    basis = np.where(full.scores.index.isin(inspected), "inspected", "images")
     return units.join(
         [
             extents.fillna(0).where(units["seen_area_m2"] > 1e-6, axis=0),
             cracks_only.scores.rename(columns={"pci": "crack_pci"}),
-            full.scores[["pci", "rating"]].rename(columns={"rating": "pci_rating"}),
+            full.scores[["pci", "rating"]].rename(columns={"rating": "pci_rating"}).assign(pci_basis=basis),
         ]
     ).assign(
         main_distress=_main_distress(deducts, "unit"),
@@ -84,8 +87,8 @@ def roll_up(units: pd.DataFrame, deducts: pd.DataFrame, lane_width_m: float) -> 
     def total(values: pd.Series) -> pd.Series:
         return values.groupby(units["span"]).sum()
 
-    weights = {score: total(units["area_m2"].where(units[score].notna())) for score in ("crack_pci", "pci")}
-    means = {score: (total(units[score] * units["area_m2"]) / weight).round(1) for score, weight in weights.items()}
+    scored_m2 = total(units["area_m2"].where(units["crack_pci"].notna()))
+    means = {score: (total(units[score] * units["area_m2"]) / scored_m2).round(1) for score in ("crack_pci", "pci")}
     unit = units.loc[deducts["unit"]]
     weighted = deducts.assign(span=unit["span"].to_numpy(), deduct=deducts["deduct"] * unit["area_m2"].to_numpy())
     sections[_SUMMED] = groups[_SUMMED].sum(min_count=1)
@@ -94,13 +97,14 @@ def roll_up(units: pd.DataFrame, deducts: pd.DataFrame, lane_width_m: float) -> 
         **means,
         rating=rating_of(means["crack_pci"]),
         pci_rating=rating_of(means["pci"]),
+        pci_basis=groups["pci_basis"].min(),  # "images" sorts before "inspected"
         reason=other_surface.fillna("none of its units has a score").where(means["crack_pci"].isna()),
         main_distress=_main_distress(weighted, "span"),
         area_m2=area,
         seen_area_m2=groups["seen_area_m2"].sum(),
         coverage=(total(units["coverage"] * units["area_m2"]) / area).round(4),
         unit_count=groups.size(),
-        scored_area_m2=weights["crack_pci"],
+        scored_area_m2=scored_m2,
     )
 
 

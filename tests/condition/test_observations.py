@@ -1,4 +1,3 @@
-import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
@@ -14,17 +13,18 @@ def merged(scored):
     return scored.pci_distresses[["distress", "quantity", "source"]].round(3).values.tolist()
 
 
-def test_only_inspected_units_get_a_full_pci(drive, typed, tmp_path):
+def test_pci_is_the_score_of_all_that_is_known_of_a_unit(drive, typed, tmp_path):
     read_observations(
         typed(BY_UNIT + "A1/increasing/1/0-60,rutting,M,22.5\nA1/increasing/1/120-180,none,,\n")
     ).to_parquet(tmp_path / "kept")
     scored = drive(180).crack((0, 0), (60, 0), 20).score(observations=pd.read_parquet(tmp_path / "kept"))
     # Deducts of 43.7 and 28.4 total 72.1, which at q = 2 is corrected to 52.1.
-    assert scored.units.pci.tolist() == approx([47.9, np.nan, 100], nan_ok=True)
+    assert scored.units.pci.tolist() == approx([47.9, 100, 100])
+    assert scored.units.pci_basis.tolist() == ["inspected", "images", "inspected"]
     assert scored.units.crack_pci.tolist() == [71.6, 100, 100]
     assert merged(scored) == [["long_trans", 60, "images"], ["rutting", 22.5, "observed"]]
-    assert scored.cdv_steps.query("score == 'pci'").q.tolist() == [2, 1, 0]
-    assert scored.sections.pci[0] == approx(74, abs=0.1)
+    assert scored.cdv_steps.query("score == 'pci'").q.tolist() == [2, 1, 0, 0]
+    assert scored.sections[["pci", "pci_basis"]].values.tolist() == [[82.6, "images"]]
 
 
 def test_a_length_is_shared_and_a_point_is_not(drive, typed):
@@ -93,3 +93,85 @@ def test_a_rater_saw_the_whole_unit_though_the_camera_did_not(drive, typed):
     scored = drive(unseen=[(10, 20)]).score(observations=observations)
     assert scored.units.coverage[0] == approx(5 / 6, abs=1e-3)
     assert scored.pci_distresses.density_pct.tolist() == approx([10])
+
+
+def observe(typed, *rows):
+    return read_observations(typed(BY_PLACE + "".join(f"A1,increasing,{row}\n" for row in rows)))
+
+
+def test_a_section_is_inspected_when_all_its_scored_units_are(drive, typed):
+    scored = drive(180, unseen=[(120, 180)]).score(observations=observe(typed, "0,120,none,,,"))
+    assert scored.units.pci_basis.fillna("").tolist() == ["inspected", "inspected", ""]
+    assert scored.sections.pci_basis.tolist() == ["inspected"]
+
+
+@pytest.mark.parametrize("direction", ["increasing", "decreasing"])
+def test_an_observed_crack_replaces_the_images_only_along_its_length(drive, typed, direction):
+    road = drive(60, chainage=[(0, 0, 1) if direction == "increasing" else (0, 60, -1)])
+    road.crack((0, 0), (60, 0), 20).pattern("alligator", (0, 30), (0, 1), 8)
+    rows = f"A1,{direction},10,20,long_trans,M,4,\nA1,{direction},25,45,alligator,H,2,\n"
+    scored = road.score(observations=read_observations(typed(BY_PLACE + rows)))
+    left_m2 = 25 if direction == "increasing" else 15
+    assert merged(scored) == [
+        ["alligator", left_m2, "images"],
+        ["long_trans", 54, "both"],
+        ["alligator", 2, "observed"],
+    ]
+
+
+@pytest.mark.parametrize("unseen", [[], [(10, 20)], [(30, 40)]])
+@pytest.mark.parametrize("row", ["10,20,long_trans,M,10,", "0,60,long_trans,M,60,"])
+def test_a_rater_who_agrees_with_the_camera_changes_nothing(drive, typed, unseen, row):
+    road = drive(60, unseen=unseen)
+    for start in set(range(0, 60, 10)) - {low for low, _ in unseen}:
+        road.crack((start, 0), (start + 10, 0), 20)
+    assert road.score(observations=observe(typed, row)).units[["crack_pci", "pci"]].values.tolist() == [[71.6, 71.6]]
+
+
+def test_a_units_id_stands_for_all_of_it(drive, typed):
+    observations = read_observations(typed(BY_UNIT + "A1/increasing/1/0-60,long_trans,L,0\n"))
+    assert merged(drive().crack((0, 0), (70, 0)).score(observations=observations)) == [["long_trans", 10, "images"]]
+
+
+def test_a_crack_observed_at_a_spot_erases_nothing_and_is_not_counted_twice(drive, typed):
+    scored = drive(60).crack((0, 0), (60, 0), 20).score(observations=observe(typed, "30,,long_trans,M,3,"))
+    assert merged(scored) == [["long_trans", 60, "both"]]
+
+
+def test_a_nearer_inspection_replaces_another_only_where_both_were(drive, typed):
+    earlier = ["0,40,rutting,L,8,2026-03-01", "10,,potholes,L,1,2026-03-01", "50,,potholes,L,1,2026-03-01"]
+    nearer = ["30,60,rutting,M,3,2026-05-01", "12,,potholes,H,1,2026-05-01"]
+    found = drive(60).score(observations=observe(typed, *earlier, *nearer)).pci_distresses
+    assert found[["severity", "quantity"]].round(3).values.tolist() == [["H", 1], ["L", 1], ["L", 6], ["M", 3]]
+    assert drive(60).score(observations=observe(typed, *earlier, "0,60,none,,,2026-05-01")).units.pci[0] == 100
+
+
+def test_of_two_inspections_equally_near_the_later_counts(drive, typed):
+    observations = observe(typed, "5,9,potholes,L,1,2026-05-03", "5,9,potholes,L,2,2026-05-05")
+    assert merged(drive().score(observations=observations)) == [["potholes", 2, "observed"]]
+
+
+@pytest.mark.parametrize("row", ["0.06,0.12,rutting,M,2,", "1.402,,potholes,H,1,", "3,4,potholes,L,2,"])
+def test_measures_in_km_are_not_taken_for_metres(typed, row):
+    with pytest.raises(CrackkitError, match=r"line 2: .* looks like km or miles"):
+        observe(typed, row)
+    assert read_observations(typed(BY_PLACE.replace("_m", "_km") + f"A1,increasing,{row}")).from_m[0] >= 60
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["0,60,rutting,L,900,"],
+        ["0,60,rutting,L,250,"],
+        ["30,,patching,L,900,"],
+        ["0,10,rutting,L,60,"],
+        ["0,60,rutting,L,150,", "0,60,rutting,M,150,"],
+    ],
+)
+def test_more_area_than_there_is_road_is_refused(drive, typed, rows):
+    with pytest.raises(CrackkitError, match=rf"line {len(rows) + 1}: .* is more than the"):
+        drive(width_m=3.6).score(observations=observe(typed, *rows))
+
+
+def test_a_rater_may_record_the_whole_lane_where_the_pictures_are_narrower(drive, typed):
+    assert drive(60, width_m=3).score(observations=observe(typed, "0,60,weathering,M,216,")).units.pci[0] == 85.1

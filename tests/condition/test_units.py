@@ -24,7 +24,8 @@ def test_a_sound_road_scores_100_in_every_table(drive):
         ["A1/increasing/1/0-60", 225, 1, 100, "Good", 0],
         ["A1/increasing/1/60-120", 225, 1, 100, "Good", 0],
     ]
-    assert scored.units[["pci", "flags", "reason", "geometry"]].isna().all(axis=None)
+    assert scored.units[["flags", "reason", "geometry"]].isna().all(axis=None)
+    assert rows(scored.units, "pci", "pci_rating", "pci_basis") == [[100, "Good", "images"]] * 2
     assert scored.hpms.cracking_percent.tolist() == [0]
 
 

@@ -1,0 +1,130 @@
+"""What raters observed, put in a survey's sample units and merged with the cracks that its images show."""
+
+from datetime import date
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from crackkit.condition.findings import gather
+from crackkit.condition.ground import Ground
+from crackkit.condition.observations import POINT_M, ROAD, is_too_large, keyed, of_survey
+from crackkit.condition.ranges import length_within, parts_of
+from crackkit.condition.settings import ScoringSettings
+from crackkit.condition.summaries import crack_distresses
+from crackkit.condition.typed_distresses import NO_DISTRESS, sum_distresses
+from crackkit.errors import CrackkitError
+from crackkit.network.routes import SNAP_M
+
+if TYPE_CHECKING:
+    from crackkit.measure import RoadCracks
+
+_SHOWN_BY_IMAGES = ["alligator", "block", "long_trans"]
+# A unit's id gives its ends to the metre.
+_ROUNDING_M = 1.001
+# A rater sees the whole lane where the pictures are narrower. This is the widest standard lane.
+_FULL_LANE_M = 3.75
+
+
+def observed_in(
+    observations: pd.DataFrame, units: pd.DataFrame, survey_id: str, day: date | None, within_days: int
+) -> pd.DataFrame:
+    """Each observation's part in each `unit`, from `start` to `end` on the roads' axis. Quantities go by length."""
+    roads = keyed(units.drop_duplicates(ROAD))[["key", "road", "offset"]]
+    rows = keyed(of_survey(observations, survey_id, day, within_days)).merge(roads, on="key")
+    start = (rows["from_m"] + rows["offset"]).to_numpy()
+    end = np.maximum(rows["to_m"] + rows["offset"], start + POINT_M).to_numpy()
+    row, unit = parts_of(np.searchsorted(units["end"], start, side="right"), np.searchsorted(units["start"], end))
+    start, end, (low, high) = start[row], end[row], units[["start", "end"]].to_numpy()[unit].T
+    point, lane_m = end - start < 2 * POINT_M, units["area_m2"].to_numpy()[unit] / (high - low)
+    parts = rows.iloc[row].assign(
+        unit=unit,
+        point=point,
+        quantity=rows["quantity"].to_numpy()[row] * (np.minimum(end, high) - np.maximum(start, low)) / (end - start),
+        start=np.where(~point & (start < low + _ROUNDING_M), low, start),
+        end=np.where(~point & (end > high - _ROUNDING_M), high, end),
+        unit_start=low,
+        unit_end=high,
+        lane_m=lane_m,
+    )
+    parts = parts[parts["road"].to_numpy() == units["road"].to_numpy()[unit]].reset_index(drop=True)
+    parts = _nearest_in_time(parts, day)
+    _check_fit(parts, units)
+    return parts
+
+
+def _nearest_in_time(parts: pd.DataFrame, day: date | None) -> pd.DataFrame:
+    """Two inspections of one place saw the same pothole twice. The nearer counts there, and of equals the later."""
+    days = (parts["date"] - pd.Timestamp(day or parts["date"].max())).dt.days.fillna(0)
+    rank, distress = (2 * days.abs() + (days < 0)).to_numpy(), parts["distress"].to_numpy()
+    # Two raters do not give one spot the same measure.
+    ends, margin = parts[["start", "end"]].to_numpy(), parts[["point"]].to_numpy() * [-SNAP_M, SNAP_M]
+    reach = np.clip(ends + margin, parts[["unit_start"]].to_numpy(), parts[["unit_end"]].to_numpy())
+    kept = np.ones(len(parts))
+    for name, own in parts.groupby("distress").indices.items():
+        rivals = (distress == name) | ((distress == NO_DISTRESS) & (name not in _SHOWN_BY_IMAGES))
+        for its_rank in np.unique(rank[own]):
+            rows = own[rank[own] == its_rank]
+            kept[rows] = _share_outside(reach[rivals & (rank < its_rank)], parts.iloc[rows])
+    return parts.assign(quantity=parts["quantity"] * kept)
+
+
+def _share_outside(ranges: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
+    return (1 - length_within(ranges, rows["start"], rows["end"]) / (rows["end"] - rows["start"]).to_numpy()).round(5)
+
+
+def _check_fit(parts: pd.DataFrame, units: pd.DataFrame) -> None:
+    lane_m = np.maximum(parts["lane_m"], _FULL_LANE_M)
+    so_far = parts.assign(quantity=parts.groupby(["unit", "distress"])["quantity"].cumsum())
+    too_large = is_too_large(so_far, parts["unit_end"] - parts["unit_start"], lane_m)
+    too_large |= ~parts["point"] & is_too_large(parts, parts["end"] - parts["start"], lane_m)
+    if too_large.any():
+        row = so_far[too_large].iloc[0]
+        unit = units.iloc[row["unit"]]
+        raise CrackkitError(
+            f"Observations, line {row['line']}: {row['quantity']:.0f} m2 of {row['distress']} is more than the road "
+            f"that it was seen on, in unit {unit['unit_id']} of {unit['area_m2']:.0f} m2. Correct the quantity, its "
+            "unit or its measures, and give the file to crackkit reprocess --observations."
+        )
+
+
+def merge_observed(
+    from_images: pd.DataFrame,
+    observed: pd.DataFrame,
+    road_cracks: "RoadCracks",
+    ground: Ground,
+    units: pd.DataFrame,
+    settings: ScoringSettings,
+) -> pd.DataFrame:
+    """A row for each unit, distress and severity, with its `source`, and no crack in it twice.
+
+    A rater's record of a crack distress replaces the images' along the length that it covers. One at a single spot
+    is taken off the images' instead, as are reflection cracks, which images take for `long_trans`.
+    """
+    as_seen = observed.assign(distress=observed["distress"].replace("joint_reflection", "long_trans"))
+    found = []
+    for distress in _SHOWN_BY_IMAGES:
+        replacing = observed[(observed["distress"] == distress) & ~observed["point"]]
+        ranges = replacing[["start", "end"]].to_numpy()
+        ours, ratio = from_images, pd.Series(1.0, units.index)
+        if len(ranges):
+            rest = ground.without(ranges)
+            ours = crack_distresses(gather(road_cracks, rest, units, settings))
+            # What the camera saw of the rest of a unit stands for that rest, not for the whole.
+            seen = rest.seen_in(units)[0] / units["seen_area_m2"]
+            ratio = ratio.mask(units.index.isin(replacing["unit"]), seen / _share_outside(ranges, units))
+        theirs = as_seen[as_seen["distress"] == distress]
+        twice = theirs.assign(quantity=-theirs["quantity"] * _share_outside(ranges, theirs))
+        ours = sum_distresses(pd.concat([ours[ours["distress"] == distress], twice]))
+        found.append(ours.assign(source="images", ground_ratio=ours["unit"].map(ratio)))
+    # The rater saw all of a unit, whatever part of it the camera did.
+    theirs = sum_distresses(observed)
+    whole = units["area_m2"] / units["seen_area_m2"]
+    rows = pd.concat([*found, theirs.assign(source="observed", ground_ratio=theirs["unit"].map(whole))])
+    groups = rows.assign(seen=rows["quantity"] / rows["ground_ratio"]).groupby(
+        ["unit", "distress", "severity"], sort=False
+    )
+    sums = groups[["quantity", "seen"]].sum()
+    source = groups["source"].first().where(groups.size() == 1, "both")
+    merged = sums.assign(source=source, ground_ratio=sums["quantity"] / sums["seen"]).reset_index()
+    return merged.sort_values("unit", kind="stable", ignore_index=True)
