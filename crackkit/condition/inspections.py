@@ -48,6 +48,7 @@ def observed_in(
         lane_m=lane_m,
     )
     parts = parts[parts["road"].to_numpy() == units["road"].to_numpy()[unit]].reset_index(drop=True)
+    parts["quantity"] += parts.get("share", 0) * (parts["end"] - parts["start"]) * parts["lane_m"]
     parts = _nearest_in_time(parts, day)
     _check_fit(parts, units)
     return parts

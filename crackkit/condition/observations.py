@@ -37,7 +37,8 @@ _LONGEST_ROUTE_KM, _USUAL_LENGTH_KM = 1000, 2
 def read_observations(path: Path | str) -> pd.DataFrame:
     """Rows of distress, severity and quantity, each placed by `unit_id` or by route, direction, lane and measures.
 
-    A `survey_id` or a `date` keeps a row to the surveys that it belongs with.
+    A `survey_id` or a `date` keeps a row to the surveys that it belongs with. If any quantity is in %, there
+    is also a `share` of the lane, to be added to `quantity`.
     """
     table = read_table(path, _HEADINGS, required=DISTRESS_COLUMNS)
     places = _units_named(table) if "unit_id" in table else _places_given(table)
@@ -46,14 +47,18 @@ def read_observations(path: Path | str) -> pd.DataFrame:
         if "date" in table
         else pd.Series(pd.NaT, places.index, "datetime64[us]")
     )
-    rows = places.join(distress_rows(table)).assign(survey_id=table.text("survey_id"), date=day)
-    length_m = rows["to_m"] - rows["from_m"]
+    # The lane's area comes with its survey. A percentage is kept as a share: what one square metre of lane adds.
+    fixed, on_one_m2 = (distress_rows(table, pd.Series(area_m2, places.index)) for area_m2 in (0.0, 1.0))
+    rows = places.join(fixed).assign(survey_id=table.text("survey_id"), date=day)
+    length_m, share = rows["to_m"] - rows["from_m"], on_one_m2["quantity"] - fixed["quantity"]
+    table.refuse(share > 1, "quantity", "is over 100 %. Correct it.")
+    table.refuse((share > 0) & (length_m == 0), "quantity", "is a percentage of no length. Give where it ends.")
     table.refuse(
         (length_m > 0) & is_too_large(rows, length_m, _WIDEST_LANE_M),
         "quantity",
         "is more than the area of lane that it was seen on. Correct it, or state its unit in a column headed unit.",
     )
-    return rows.reset_index(names="line")
+    return (rows.assign(share=share) if share.any() else rows).reset_index(names="line")
 
 
 def is_too_large(rows: pd.DataFrame, length_m: pd.Series, lane_m: pd.Series | float) -> pd.Series:

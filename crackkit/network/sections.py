@@ -13,7 +13,7 @@ from crackkit.network.layers import read_layer
 from crackkit.network.routes import SECTION_COLUMNS, SNAP_M, Network
 from crackkit.network.segments import Segments
 from crackkit.surfaces import kind_of_surface, surface_of
-from crackkit.typed.tables import Table, read_table
+from crackkit.typed.tables import TABLE_SUFFIXES, Table, read_table
 
 _HEADINGS = {
     "section_id": ["section", "section_ref", "section_no", "sect_id", "id"],
@@ -60,7 +60,7 @@ def read_sections(path: Path, network: Network, lines_measured: bool) -> pd.Data
 
 
 def _read(path: Path, headings: dict[str, list[str]]) -> tuple[Table, pd.Series | None]:
-    if path.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
+    if path.suffix.lower() in TABLE_SUFFIXES:
         return read_table(path, headings, required=["section_id", "route"]), None
     return read_layer(path, headings, of_sections=True)[:2]
 

@@ -175,3 +175,20 @@ def test_more_area_than_there_is_road_is_refused(drive, typed, rows):
 
 def test_a_rater_may_record_the_whole_lane_where_the_pictures_are_narrower(drive, typed):
     assert drive(60, width_m=3).score(observations=observe(typed, "0,60,weathering,M,216,")).units.pci[0] == 85.1
+
+
+def test_a_percentage_is_of_the_lane_between_the_rows_measures(drive, typed):
+    scored = drive().score(observations=observe(typed, "40,100,rutting,L,10 %,", "0,60,patching,L,10 SY,"))
+    assert merged(scored) == [
+        ["patching", 8.361, "observed"],
+        ["rutting", 7.5, "observed"],
+        ["rutting", 15, "observed"],
+    ]
+    by_id = read_observations(typed(BY_UNIT + "A1/increasing/1/0-60,weathering,M,100%\n"))
+    assert merged(drive().score(observations=by_id)) == [["weathering", 225, "observed"]]
+
+
+@pytest.mark.parametrize(("row", "message"), [("0,9,rutting,L,120 %,", "over 100"), ("9,,rutting,L,5 %,", "no length")])
+def test_a_percentage_that_cannot_be_is_refused(typed, row, message):
+    with pytest.raises(CrackkitError, match=message):
+        observe(typed, row)
