@@ -45,7 +45,8 @@ WITH u AS MATERIALIZED {_NUMBERED}, deducts AS (
 SELECT to_json(list({{
     id: unit_id, section: section_id, survey: survey_id, date: survey_date, surface: surface, reason: reason,
     flags: flags, share: share, area: round(seen_area_m2 / share, 1), coverage: round(coverage, 3),
-    m: round(allowed_deducts, 2), cdv: round(max_cdv, 1), fullPci: pci, deducts: deducts, steps: steps
+    m: round(allowed_deducts, 2), cdv: round(max_cdv, 1), deducts: deducts, steps: steps,
+    fullPci: if(pci_basis = 'inspected', pci, NULL)
 }} ORDER BY n))
 FROM u LEFT JOIN deducts USING (n) LEFT JOIN steps USING (n) GROUP BY n // {UNITS_A_PACKET} ORDER BY min(n)
 """

@@ -10,7 +10,9 @@ CREATE MACRO rating_of(pci) AS CASE
 CREATE MACRO newest(source, enough) AS TABLE
 WITH ranked AS MATERIALIZED (
     SELECT *, row_number() OVER (
-        ORDER BY coverage >= enough DESC, survey_date DESC NULLS LAST, round(coverage, 2) DESC, survey_id DESC
+        ORDER BY coverage >= enough DESC,
+            if(survey_date <= current_date + 1, survey_date, NULL) DESC NULLS LAST,  -- a day to come is a slip
+            round(coverage, 2) DESC, survey_id DESC
     ) AS rank
     FROM query_table(source)
 ), ends AS MATERIALIZED (
@@ -40,7 +42,14 @@ FROM (
     FROM newest(source, min_coverage())
 );
 
-CREATE VIEW latest_units AS FROM latest(units);
+-- Units that version 0.2 scored have no pci_basis, and a pci only where they were inspected.
+CREATE VIEW latest_units AS
+SELECT * REPLACE (
+    coalesce(pci, crack_pci) AS pci, coalesce(pci_rating, rating) AS pci_rating,
+    coalesce(pci_basis, CASE WHEN pci IS NOT NULL THEN 'inspected' WHEN crack_pci IS NOT NULL THEN 'images' END)
+        AS pci_basis
+)
+FROM (FROM latest(units) UNION ALL BY NAME SELECT NULL::VARCHAR AS pci_basis WHERE false);
 
 CREATE VIEW latest_hpms AS FROM latest(hpms);
 
@@ -53,22 +62,35 @@ CREATE VIEW latest_cracks AS
 FROM cracks c SEMI JOIN latest_units u ON c.survey_id = u.survey_id AND c.unit_id = u.unit_id
     AND (u.share = 1 OR (c.from_m + c.to_m) / 2 BETWEEN u.from_m AND u.to_m);
 
--- Rolled up from the units, because several surveys may each answer for a part of one section.
+-- Rolled up from the units, because several surveys may each answer for a part of one section. On the agency's road
+-- a section is as long as the agency says, driven or not: the spans that surveys entered, and any other of its rows.
 CREATE VIEW latest_sections AS
 WITH u AS MATERIALIZED (
     FROM latest_units
+), entered AS MATERIALIZED (
+    SELECT DISTINCT section_id, route, direction, lane, from_m, to_m FROM sections SEMI JOIN agency_road USING (route)
+), not_entered AS (
+    SELECT section_id, route, direction, lane, a.from_m, a.to_m
+    FROM agency_road a JOIN entered e USING (section_id, route)
+    GROUP BY ALL HAVING NOT bool_or(a.from_m < e.to_m AND e.from_m < a.to_m)
+), whole AS (
+    SELECT section_id, route, direction, lane, min(from_m) AS first_m, max(to_m) AS last_m, sum(to_m - from_m) AS whole_m
+    FROM (FROM entered UNION ALL FROM not_entered) GROUP BY ALL
 ), totals AS (
-    SELECT section_id, route, direction, lane, min(from_m) AS from_m, max(to_m) AS to_m,
+    SELECT section_id, route, direction, lane,
+        least(min(from_m), min(first_m)) AS from_m, greatest(max(to_m), max(last_m)) AS to_m,
         min(district) AS district, min(road_class) AS road_class, mode(surface ORDER BY surface) AS surface,
         min(survey_date) AS first_date, max(survey_date) AS survey_date, count(*) AS unit_count,
         sum(lane_km) AS lane_km, coalesce(sum(lane_km) FILTER (crack_pci IS NOT NULL), 0) AS scored_lane_km,
-        sum(area_m2) AS area_m2, sum(coverage * area_m2) / sum(area_m2) AS coverage,
+        sum(area_m2) * greatest(min(whole_m) / sum(to_m - from_m), 1) AS area_m2,
+        sum(coverage * (to_m - from_m)) / greatest(min(whole_m), sum(to_m - from_m)) AS coverage,
         round(sum(crack_pci * area_m2) / sum(area_m2) FILTER (crack_pci IS NOT NULL), 1) AS crack_pci,
         round(sum(pci * area_m2) / sum(area_m2) FILTER (pci IS NOT NULL), 1) AS pci,
+        min(pci_basis) AS pci_basis,  -- 'images' sorts before 'inspected'
         min(crack_pci) AS worst_unit_pci,
         CASE WHEN worst_unit_pci IS NULL THEN arg_max(reason, (coverage, from_m)) END AS reason,
         sum(COLUMNS('^(crack_length|wheel_path_fatigue|alligator_.*|block_.*|long_trans_.*)_m2?$'))
-    FROM u GROUP BY section_id, route, direction, lane
+    FROM u LEFT JOIN whole USING (section_id, route, direction, lane) GROUP BY section_id, route, direction, lane
 ), causes AS (
     SELECT section_id, route, direction, lane, arg_max(distress, (points, distress)) AS main_distress
     FROM (
@@ -79,25 +101,32 @@ WITH u AS MATERIALIZED (
     SELECT section_id, min(name) AS name FROM agency_road GROUP BY ALL
 )
 SELECT section_id, name, route, direction, lane, from_m, to_m, crack_pci, rating_of(crack_pci) AS rating,
-    main_distress, totals.* EXCLUDE (section_id, route, direction, lane, from_m, to_m, crack_pci)
+    main_distress, totals.* EXCLUDE (section_id, route, direction, lane, from_m, to_m, crack_pci),
+    rating_of(pci) AS pci_rating
 FROM totals LEFT JOIN causes USING (section_id, route, direction, lane) LEFT JOIN names USING (section_id);
 
 -- Sealing pays on open cracks of 5 to 25 mm that are not fatigue (NCHRP Report 784).
-CREATE VIEW work_list AS
+CREATE VIEW unit_work AS
 WITH u AS MATERIALIZED (
     FROM latest_units
 ), items AS (
-    SELECT u.*,
+    SELECT u.*, kind,
         CASE WHEN width_to_mm <= 5 THEN 'too narrow' WHEN width_from_mm >= 25 THEN 'too wide' ELSE 'seal' END AS work,
         width_from_mm, width_to_mm, length_m * share AS length_m, NULL::DOUBLE AS fatigue_m2
     FROM crack_widths JOIN u USING (survey_id, unit_id) WHERE NOT sealed AND kind != 'alligator'
     UNION ALL
-    SELECT *, 'fatigue', NULL, NULL, NULL, wheel_path_fatigue_m2 FROM u WHERE wheel_path_fatigue_m2 > 0
+    SELECT *, 'alligator', 'fatigue', NULL, NULL, NULL, wheel_path_fatigue_m2 FROM u WHERE wheel_path_fatigue_m2 > 0
 )
-SELECT section_id, route, direction, lane, district, surface, work, width_from_mm, width_to_mm,
-    min(from_m) AS from_m, max(to_m) AS to_m, sum(length_m) AS length_m, sum(fatigue_m2) AS area_m2,
-    NOT bool_or(contains(coalesce(flags, ''), 'widths_unreliable')) AS widths_reliable
+SELECT unit_id, section_id, route, direction, lane, district, surface, work, kind, width_from_mm, width_to_mm,
+    from_m, to_m, sum(length_m) AS length_m, sum(fatigue_m2) AS area_m2,
+    NOT contains(coalesce(flags, ''), 'widths_unreliable') AS widths_reliable
 FROM items GROUP BY ALL;
+
+CREATE VIEW work_list AS
+SELECT section_id, route, direction, lane, district, surface, work, width_from_mm, width_to_mm,
+    min(from_m) AS from_m, max(to_m) AS to_m, sum(length_m) AS length_m, sum(area_m2) AS area_m2,
+    bool_and(widths_reliable) AS widths_reliable
+FROM unit_work GROUP BY ALL;
 
 -- Runs of units that the newest survey of them saw too little of, whatever older ones saw.
 CREATE VIEW drive_again AS

@@ -1,6 +1,7 @@
 import datetime as dt
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import shapely
 from click.testing import CliRunner
@@ -23,7 +24,7 @@ class HandMadeStore:
     def __init__(self, path):
         self.path = path
 
-    def add(self, survey_id, year, scores, *, start=0, ends=None, model="first", tables=None, **columns):
+    def add(self, survey_id, year, scores, *, start=0, ends=None, model="first", tables=None, network=None, **columns):
         """A survey of 60 m units, 4 m wide, with these scores. None is a unit that was half seen."""
         ends = ends or [start + 60 * index for index in range(len(scores) + 1)]
         common = {"survey_id": survey_id, "section_id": "S1", "route": "A1", "direction": "increasing", "lane": "1"}
@@ -45,7 +46,10 @@ class HandMadeStore:
             for name, schema in SCHEMAS.items()
         }
         write_run(self.path, run_id, typed)
-        recipe = Recipe(model, model, ScoringSettings().model_dump(mode="json"))
+        recipe = Recipe(model, model, ScoringSettings().model_dump(mode="json"), network and "network.parquet")
+        if network:
+            (self.path / "inputs").mkdir(exist_ok=True)
+            pq.write_table(network.to_table(), self.path / "inputs/network.parquet")
         entry = Entry("", model, "", {}, "", [], {}, [], run_id=run_id)
         publish(self.path, current(self.path), recipe, {survey_id: entry}, "ingest")
 

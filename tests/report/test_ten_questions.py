@@ -54,3 +54,8 @@ def test_a_section_that_one_survey_drove_rolls_up_as_scoring_stored_it(surveyed)
     latest = store.sql("FROM latest_sections ORDER BY route")
     shared = stored.columns.intersection(latest.columns)
     pd.testing.assert_frame_equal(latest[shared], stored[shared], check_dtype=False, atol=0.01)
+
+
+def test_the_crews_list_adds_up_to_the_metres_that_were_priced(surveyed):
+    priced, listed = (open_store(surveyed).sql(text) for _, text in BLOCKS if "work = 'seal'" in text)
+    assert listed.metres.sum() == pytest.approx(priced.metres.sum(), abs=0.5 * len(priced))

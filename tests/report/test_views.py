@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 import shapely
 from hypothesis import given, settings
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from crackkit.condition.pci import rating_of
 from crackkit.errors import CrackkitError
+from crackkit.network.files import read_network
 from crackkit.store.reader import open_store
 
 
@@ -189,3 +191,37 @@ def test_querying_imports_neither_torch_nor_prefect(store):
     modules = subprocess.check_output([sys.executable, "-c", script, store.path], text=True).split()
     assert "duckdb" in modules
     assert not {"torch", "prefect", "cv2"} & set(modules)
+
+
+def test_units_that_were_stored_without_a_pci_basis_get_a_pci_each(store):
+    store.add("inspected", 2026, [62], pci=9, pci_rating="Failed")
+    store.add("seen", 2026, [62, 65, None], start=60)
+    for file in store.path.glob("current/units/*.parquet"):
+        pq.write_table(pq.ParquetFile(file).read().drop_columns("pci_basis"), file)
+    assert rows(store, "SELECT pci, pci_rating, pci_basis FROM latest_units ORDER BY from_m") == [
+        (9, "Failed", "inspected"),
+        (62, "Fair", "images"),
+        (65, "Fair", "images"),
+        (None, None, None),
+    ]
+    assert rows(store, "SELECT pci, pci_rating, pci_basis FROM latest_sections") == [(45.3, "Poor", "images")]
+
+
+def test_a_date_that_has_not_come_outranks_nothing(store):
+    store.add("slip", 2962, [90])
+    store.add("right", 2026, [50])
+    assert rows(store, "SELECT survey_id FROM latest_units") == [("right",)]
+
+
+@pytest.mark.parametrize(("more", "length_m"), [("", 225), ("S1,A1,225,300\n", 300)])
+def test_a_sections_coverage_is_of_all_of_it_driven_or_not(store, tmp_path, more, length_m):
+    (tmp_path / "sections.csv").write_text("section_id,route,from_m,to_m\nS1,A1,0,225\n" + more)
+    common = {
+        "network": read_network(None, tmp_path / "sections.csv"),
+        "tables": {"sections": [{"from_m": 0, "to_m": 225}]},
+    }
+    query = "SELECT to_m, area_m2, coverage, lane_km FROM latest_sections"
+    store.add("first", 2025, [50], **common)
+    assert rows(store, query) == [pytest.approx((length_m, 4 * length_m, 60 / length_m, 0.06))]
+    store.add("second", 2026, [50, 50], start=60, **common)
+    assert rows(store, query) == [pytest.approx((length_m, 4 * length_m, 180 / length_m, 0.18))]
