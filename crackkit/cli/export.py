@@ -14,9 +14,10 @@ from crackkit.cli import main, options
 @click.option("--direction", help="Only this direction.")
 @click.option("--lane", help="Only this lane.")
 @click.option("--state", type=click.IntRange(1, 99), help="Write HPMS rows, with this FIPS code.")
+@click.option("--year", type=click.IntRange(1900, 9999), help="Their inventory year, if not the newest survey's.")
 @options.snapshot
 def export(store: Path, out: Path, **choices: Any) -> None:
     """Write the latest condition for GIS, a spreadsheet or HPMS."""
     from crackkit.report.exports import export
 
-    click.echo(f"Wrote {export(store, out, **choices)}")
+    click.echo(f"Wrote {export(store, out, tell=click.echo, **choices)}")

@@ -1,7 +1,9 @@
 """Tables to files, in the format that the suffix names. A file appears whole or not at all."""
 
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+import errno
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 
 EXCEL_ROWS = 1_048_575
 BATCH_ROWS = 65_536
+# WKB's codes for a line, a point and a polygon. That for several of them is 3 more.
+_MULTIPLES = {2: "MultiLineString", 1: "MultiPoint", 3: "MultiPolygon"}
 
 
 def write_table(table: "pd.DataFrame | Relation", path: Path | str, name: str = "table") -> None:
@@ -31,11 +35,12 @@ def write_tables(tables: dict[str, Relation], path: Path | str) -> None:
         raise CrackkitError(f"{path}: the format follows the suffix, which must be one of {', '.join(_WRITERS)}.")
     if len(tables) > 1 and suffix in (".csv", ".parquet"):
         raise CrackkitError(f"{path}: a {suffix} file holds one table. Name one, or write .xlsx or .gpkg.")
-    with replacing(Path(path)) as draft, plain_errors():
+    with replacing(Path(path)) as draft, plain_errors(), _as_os_error(duckdb.IOException):
         _WRITERS[suffix](tables, draft)
 
 
-def replacing(path: Path) -> AbstractContextManager[Path]:
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
     """`drafting`, for a path that the user chose."""
     if any(
         up.name in ("snapshots", *WORK_FOLDERS) and up.with_name("CURRENT").exists() for up in path.resolve().parents
@@ -43,7 +48,24 @@ def replacing(path: Path) -> AbstractContextManager[Path]:
         raise CrackkitError(f"{path} is among a store's own files, which never change. Write it elsewhere.")
     if path.is_dir():
         raise CrackkitError(f"{path} is a folder. Name a file.")
-    return drafting(path)
+    try:
+        with drafting(path) as draft:
+            yield draft
+    except OSError as error:
+        raise CrackkitError(
+            f"{path} could not be written: {error.strerror or error}. "
+            "Check that its disk has room and that you may write there, or name another place."
+        ) from error
+
+
+@contextmanager
+def _as_os_error(*kinds: type[Exception]) -> Iterator[None]:
+    """Each library has its own errors for a file that cannot be written."""
+    try:
+        yield
+    except kinds as error:
+        full = [text for text in map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)) if text in str(error)]
+        raise OSError(full[0] if full else str(error).split(" failed: ")[-1]) from error
 
 
 def rewritten(relation: Relation, expressions: Mapping[str, str | None]) -> Relation:
@@ -76,7 +98,8 @@ def _write_excel(tables: dict[str, Relation], path: Path) -> None:
 
     plain = dict.fromkeys(["nested", "timestamp with time zone", "uuid", "interval"], "{}::VARCHAR")
     options = {"constant_memory": True, "nan_inf_to_errors": True, "default_date_format": "yyyy-mm-dd"}
-    with xlsxwriter.Workbook(path, options) as book:
+    book = xlsxwriter.Workbook(path, options | {"tmpdir": path.parent})
+    with _as_os_error(xlsxwriter.exceptions.FileCreateError), book:
         for name, table in tables.items():
             table = rewritten(table, {**plain, "geometry": None, "blob": None})
             rows = table.limit(EXCEL_ROWS + 1).fetchall()
@@ -97,14 +120,31 @@ def _write_excel(tables: dict[str, Relation], path: Path) -> None:
 def _write_geopackage(tables: dict[str, Relation], path: Path) -> None:
     import pyogrio
 
-    # GIS programs want one kind of geometry in a layer. A WKB line behind this header is a multi-line of one part.
-    multi = r"CASE WHEN ST_AsWKB({})[2:2] = '\x02' THEN unhex('010500000001000000') ELSE '' END || ST_AsWKB({})"
-    plain = {"geometry": multi, "nested": "{}::VARCHAR", "hugeint": "{}::BIGINT", "decimal": "{}::DOUBLE"}
-    spatial = {"geometry_type": "MultiLineString", "crs": "EPSG:4326"}
     for name, table in tables.items():
+        plain, spatial = {"nested": "{}::VARCHAR", "hugeint": "{}::BIGINT", "decimal": "{}::DOUBLE"}, {}
+        if shapes := [place for place, kind in enumerate(table.types) if kind.id == "geometry"]:
+            declared, plain["geometry"] = _one_kind(table.select(f"#{shapes[0] + 1} AS shape"))
+            spatial = {"geometry_name": table.columns[shapes[0]], "geometry_type": declared, "crs": "EPSG:4326"}
         batches = rewritten(table, plain).to_arrow_reader(BATCH_ROWS)
-        lines = [column for column, kind in zip(table.columns, table.types, strict=True) if kind.id == "geometry"]
-        pyogrio.write_arrow(batches, path, name, "GPKG", **({"geometry_name": lines[0], **spatial} if lines else {}))
+        with _as_os_error(pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError):
+            pyogrio.write_arrow(batches, path, name, "GPKG", **spatial)
+            # GDAL finishes a layer as it closes the file, and reports no failure there.
+            if not pyogrio.read_info(path, name)["capabilities"]["fast_spatial_filter"] and spatial:
+                raise OSError(f"the index of {name} was left unfinished")
+
+
+def _one_kind(shapes: Relation) -> tuple[str, str]:
+    """GIS programs want one kind of geometry in a layer: its name, and the SQL that makes a shape WKB of that kind."""
+    found = shapes.filter("shape IS NOT NULL").select("ST_AsWKB(shape)[2:5]").distinct().fetchall()
+    codes = {int.from_bytes(code, "little") for (code,) in found}
+    if codes == {1}:
+        return "Point", "ST_AsWKB({})"
+    for code, name in _MULTIPLES.items():
+        if codes <= {code, code + 3}:
+            # A shape behind this header is a multiple of one part.
+            header = f"unhex('010{code + 3}00000001000000')"
+            return name, f"if(ST_AsWKB({{}})[2:2] = unhex('0{code}'), {header}, ''::BLOB) || ST_AsWKB({{}})"
+    return "Unknown", "ST_AsWKB({})"
 
 
 _WRITERS: dict[str, Callable[[dict[str, Relation], Path], None]] = {

@@ -1,6 +1,9 @@
+import resource
+
 import geopandas
 import openpyxl
 import pandas as pd
+import pyogrio
 import pytest
 
 from crackkit.errors import CrackkitError
@@ -70,7 +73,7 @@ def test_hpms_rows_are_in_miles_one_for_each_piece_of_route(store, tmp_path):
     assert export(store.path, tmp_path / "hpms.txt", state=54).read_text().splitlines() == [
         "BeginDate|StateID|RouteID|BeginPoint|EndPoint|DataItem|ValueNumeric|ValueText|ValueDate|Comments",
         "01/01/2026|54|A1|0.0|0.1|CRACKING_PERCENT|12||05/04/2026|",
-        "01/01/2025|54|A1|0.2|0.3|CRACKING_PERCENT|3||05/04/2025|",
+        "01/01/2026|54|A1|0.2|0.3|CRACKING_PERCENT|3||05/04/2025|",
     ]
 
 
@@ -130,3 +133,71 @@ def test_nothing_is_written_among_the_stores_own_files(store, name):
     store.add("a", 2026, [50])
     with pytest.raises(CrackkitError, match="own files"):
         query("FROM units", store.path, out=store.path / name)
+
+
+def test_hpms_says_what_it_leaves_out_and_why(store, cli, tmp_path):
+    concrete = {"from_m": TENTH_M, "to_m": 2 * TENTH_M, "coverage": 1, "reason": "concrete is not scored"}
+    store.add("old", 2024, [50], tables=hpms(1, None, 3))
+    store.add("new", 2026, [50], tables={"hpms": [hpms(9)["hpms"][0], concrete]})
+    store.add("back", 2026, [50], tables=hpms(4, 4, 4, 4, 4), direction="decreasing")
+    store.add("car park", 2026, [50], tables=hpms(4), route="s (off network)")
+    said = cli("export", "--store", store.path, "--out", tmp_path / "hpms.csv", "--state", 54)
+    assert said.splitlines()[:-1] == [
+        "Left out 0.100 mi, concrete is not scored: A1 0.100-0.200.",
+        "Left out 0.100 mi, last seen before 2025: A1 0.200-0.300.",
+        "Left out 0.100 mi, off the network: s (off network) 0.000-0.100.",
+        "Left out 0.200 mi, not surveyed in the increasing direction: A1 0.300-0.500.",
+    ]
+    assert pd.read_csv(tmp_path / "hpms.csv").ValueNumeric.tolist() == [9]
+
+
+def test_hpms_for_an_earlier_year_takes_no_later_survey(store, tmp_path, caplog):
+    store.add("old", 2025, [50], tables=hpms(1))
+    store.add("new", 2026, [50], tables=hpms(9, 9))
+    rows = pd.read_csv(export(store.path, tmp_path / "hpms.csv", state=54, year=2025))
+    assert rows[["BeginDate", "ValueNumeric"]].values.tolist() == [["01/01/2025", 1]]
+    assert caplog.messages == ["Left out 0.100 mi, no survey by the end of 2025 answers for it: A1 0.100-0.200."]
+    with pytest.raises(CrackkitError, match=r"No road has an HPMS cracking percent.\nLeft out 0.200 mi"):
+        export(store.path, tmp_path / "hpms.csv", state=54, year=2020)
+
+
+@pytest.mark.parametrize(
+    ("shapes", "declared", "written"),
+    [
+        (["POINT (1 2)"], "Point", {"Point"}),
+        (["POINT (1 2)", "MULTIPOINT (1 2, 3 4)"], "MultiPoint", {"MultiPoint"}),
+        (["POLYGON ((0 0, 1 0, 1 1, 0 0))"], "MultiPolygon", {"MultiPolygon"}),
+        (["POINT (1 2)", "LINESTRING (0 0, 1 1)"], "Unknown", {"Point", "LineString"}),
+    ],
+)
+def test_a_geopackage_declares_the_shapes_that_it_holds(store, tmp_path, shapes, declared, written):
+    store.add("a", 2026, [50])
+    query(f"SELECT 1 AS n, unnest({shapes})::GEOMETRY AS place", store.path, out=tmp_path / "out.gpkg")
+    assert pyogrio.read_info(tmp_path / "out.gpkg")["geometry_type"] == declared
+    assert set(geopandas.read_file(tmp_path / "out.gpkg").geom_type) == written
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *(f"export out{suffix} --table units" for suffix in (".csv", ".parquet", ".xlsx", ".gpkg")),
+        "export out.txt --state 54",
+        "report out.html --pictures 0",
+        "compare out.csv",
+    ],
+)
+def test_a_disk_that_fills_is_named_and_the_old_file_stays(store, cli, tmp_path, words):
+    for year in (2025, 2026):
+        store.add(str(year), year, [50] * 40, tables=hpms(*[1] * 20))
+    command, name, *options = words.split()
+    arguments = [command, "--store", store.path, "--out", tmp_path / name, *options]
+    cli(*arguments)
+    old, limits = (tmp_path / name).read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    for room in (0, len(old) // 2, int(0.95 * len(old))):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            said = cli(*arguments, fails=True)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert f"{name} could not be written" in said and "has room" in said
+        assert [path.read_bytes() for path in tmp_path.iterdir() if path.is_file()] == [old]
