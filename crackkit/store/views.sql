@@ -49,7 +49,7 @@ SELECT * REPLACE (
     coalesce(pci_basis, CASE WHEN pci IS NOT NULL THEN 'inspected' WHEN crack_pci IS NOT NULL THEN 'images' END)
         AS pci_basis
 )
-FROM (FROM latest(units) UNION ALL BY NAME SELECT NULL::VARCHAR AS pci_basis WHERE false);
+FROM latest(units);
 
 CREATE VIEW latest_hpms AS FROM latest(hpms);
 
