@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 from crackkit import pipeline
 from crackkit.jobs.planning import Planned
 from crackkit.jobs.runner import Chunk, Runner
-from crackkit.spelling import plain_lane
 from crackkit.store import measured, recipes, runs
 from crackkit.store.deliveries import StillChanging, look_at
 from crackkit.store.files import file_name, key, lock
@@ -87,8 +86,6 @@ class Stages:
         info = runs.read_info(self.store, entry.assembly_id)
         own = {"route": info.route or survey_id, "direction": info.direction, "lane": info.lane}
         usual = usual_spelling(self.store, surveys, own)
-        if survey_id in surveys:  # all are being scored again, so a lane that 0.2 stored as 01 need not be matched
-            usual["lane"] = plain_lane(usual["lane"])
         network = self.scoring.network
         if network and network.spelling_of(own["route"]) in network:  # the agency's spelling comes first
             del usual["route"]

@@ -31,7 +31,7 @@ def usual_spelling(store: Path, surveys: dict[str, Entry], road: dict[str, str])
     spelt = {}
     for part, key_of in ROAD_KEYS.items():
         alike = (word for some in units for word in some[part].unique() if key_of(word) == key_of(road[part]))
-        spelt[part] = min(alike, default=road[part])
+        spelt[part] = min(alike, key=lambda word: (len(word), word), default=road[part])
     return spelt
 
 

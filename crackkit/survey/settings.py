@@ -126,12 +126,6 @@ class SurveySettings:
         return [list(camera.mm_per_px) for camera in cameras if camera.mm_per_px]
 
 
-def find_file(folder: Path, name: str) -> Path | None:
-    """A file of the folder, in any letter case."""
-    pattern = "".join(f"[{letter.lower()}{letter.upper()}]" for letter in name)
-    return min(folder.glob(pattern), default=None)
-
-
 def read_settings(folder: Path, profile: Path | str | None = None) -> SurveySettings:
     """A profile that survey.toml names is used before the one passed in."""
     notes: list[str] = []

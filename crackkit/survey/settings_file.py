@@ -4,8 +4,7 @@ import re
 from pathlib import Path
 
 from crackkit.errors import CrackkitError
-from crackkit.folders import walk
-from crackkit.survey.images import SUFFIXES
+from crackkit.survey.images import SUFFIXES, list_files
 
 # Windows hides the ending that an editor adds to the name.
 NAME = re.compile(r"(?i)survey(\.toml)+(\.txt)?")
@@ -14,7 +13,7 @@ NEAR_MISS = re.compile(r"(?i).*survey.*\.to?ml.*|survey\.(ini|cfg|conf|ya?ml)")
 
 def find_settings(folder: Path, notes: list[str]) -> Path | None:
     """It may lie in a subfolder that holds all the pictures. Settings for only some of them are another survey's."""
-    names = [name for name, entry in walk(folder) if not entry.is_dir()]
+    names = list_files(folder)
     pictures = [name for name in names if name.lower().endswith(SUFFIXES)]
     others = sorted(set(names).difference(pictures))
     found = sorted((name for name in others if NAME.fullmatch(name.rpartition("/")[2])), key=len)
@@ -23,6 +22,8 @@ def find_settings(folder: Path, notes: list[str]) -> Path | None:
         notes += [
             f"{name} is not read as this survey's settings. If it holds them, name it survey.toml." for name in misses
         ]
+        if (above := folder.parent / "survey.toml").exists():
+            notes.append(f"{above.name} in the folder above is not read. If it is this survey's, give that folder.")
         return None
     # A copy kept where there are no pictures describes none.
     found = [name for name in found if any(picture.startswith(_place(name)) for picture in pictures)] or found

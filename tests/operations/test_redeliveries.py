@@ -150,3 +150,16 @@ def test_a_schedule_that_names_a_shipped_model_outlives_an_upgrade(jobs, deliver
         summary = jobs.nightly(model="survey")
     assert summary.ok and "newer model survey" in str(summary)
     assert table("runs")["crack_length_m"].tolist() == pytest.approx([2.4, 2.4], abs=0.1)
+
+
+def test_a_folder_nested_very_deep_stops_nothing(jobs, deliver, table):
+    deliver("B2")
+    path = top = deliver("A1")
+    for _ in range(1100):
+        (path := path / "d").mkdir()
+    try:
+        assert jobs.nightly().ok and len(table("runs")) == 2
+    finally:
+        while path != top:  # too deep for shutil.rmtree
+            path.rmdir()
+            path = path.parent
