@@ -42,7 +42,7 @@ def main(seconds: float, root: Path) -> None:
     ingest(survey(root / "steady", 1, 6), store)
     changing = survey(root / "changing", 2, 12)
     for _ in range(2):
-        ingest(changing, store)
+        ingest(changing, store, replace=True)
         truth[pin(store).surveys["changing"].run_id] = answer(pin(store))
         for image in sorted(changing.rglob("*.jpg"))[-4:]:
             image.unlink()
