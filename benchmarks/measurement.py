@@ -1,11 +1,13 @@
 """Length, width and area against exact truth, beside the paper's pixel count and skan. New seeds on each run.
 
-python benchmarks/measurement.py DATA [bands junctions ragged nets cfd repeats speed joining] [--cases 10] [--seed N]
+python benchmarks/measurement.py DATA [CHECK ...] [--cases 10] [--seed N]
 
-DATA holds the sets nha12d_down and cfd. skan comes with `pip install -e ".[benchmarks]"`.
+The checks are bands, junctions, ragged, grooves, light, nets, cfd, repeats, speed and joining.
+DATA holds the sets nha12d_down, dsps and cfd. skan comes with `pip install -e ".[benchmarks]"`.
 """
 
 import argparse
+import itertools
 import resource
 import secrets
 import time
@@ -23,8 +25,10 @@ from skimage.morphology import skeletonize
 from crackkit.detect import load_detector
 from crackkit.measure import clean_mask, join_cracks, lines_table, measure_frame
 from crackkit.scale import Scale
+from crackkit.survey.images import read_grey
 from crackkit.synthetic.cracks import crack_net, ragged_crack
 from crackkit.synthetic.drawing import draw_cracks
+from crackkit.synthetic.grooves import CAMERAS, SHAPES, draw_groove
 from crackkit.synthetic.pavement import photograph
 from crackkit.training.datasets import read_set
 
@@ -171,6 +175,37 @@ def crack_errors(pieces, crack):
     }
 
 
+def grooves(rng, data, cases):
+    """Median error of mean width in pixels, with the drawn mask, by the crack's width, its shape and the camera."""
+    rows, roads = [], sound_asphalt(rng, data, (400, 600))
+    for width_px, shape in itertools.product([1, 2, 4, 8] * cases, SHAPES):
+        crack = ragged_crack(rng, (0.1, rng.uniform(0.1, 0.7)), (1.1, rng.uniform(0.1, 0.7)), 2 * width_px)
+        road = next(roads)
+        mask = cv2.dilate(draw_groove(road, replace(crack, darkness=rng.uniform(0.45, 0.75)), DRAWN, shape), None)
+        grey = photograph(road, rng, blur_px=rng.uniform(0.5, 0.9))
+        for camera, change in CAMERAS.items():
+            found_mm = measure_frame(mask, DRAWN, as_jpeg(change(grey), 85)).totals["mean_width_mm"]
+            rows.append((width_px, shape, camera, (found_mm - crack.mean_width_mm) / 2))
+    errors = pd.DataFrame(rows, columns=["px", "shape", "camera", "error"])
+    return errors.pivot_table("error", ["px", "shape"], "camera", "median", sort=False)
+
+
+def light(rng, data, cases):
+    """Target: the mean width of real open cracks changes by 20 % at most. The mask is that of the plain frame."""
+    rows = []
+    for name, scale in {"nha12d_down": SURVEY, "dsps": Scale(4, 4)}.items():
+        for stem in pd.read_csv(data / name / "split.csv").query("split == 'test'").stem:
+            grey = read_grey(next((data / name / "images").glob(f"{stem}.*")))
+            mask = detected(grey, scale)
+            for camera, change in CAMERAS.items():
+                lines = measure_frame(mask, scale, change(grey)).lines
+                length_m = lines.length_m * ~lines.sealed
+                rows.append((name, camera, length_m.sum(), length_m @ lines.width_mm))
+    sums = pd.DataFrame(rows, columns=["set", "camera", "length", "area"]).groupby(["set", "camera"]).sum()
+    widths = (sums.area / sums.length).unstack()
+    return (100 * widths.div(widths.plain, axis=0) - 100).assign(plain=widths.plain).rename(columns={"plain": "mm"})
+
+
 def nets(rng, data, cases):
     """Target: affected area within 15 %. An open net lacks the cracks along its outline."""
     rows, roads = [], sound_asphalt(rng, data, (900, 700))
@@ -260,7 +295,8 @@ def joining(rng, data, cases):
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (bands, junctions, ragged, nets, cfd, repeats, speed, joining)}
+    in_order = bands, junctions, ragged, grooves, light, nets, cfd, repeats, speed, joining
+    checks = {check.__name__: check for check in in_order}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("checks", nargs="*", default=list(checks))

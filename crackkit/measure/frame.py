@@ -75,8 +75,10 @@ def _measure_lines(
     columns, rows = (as_xy(cuts.centres) / scale).astype(np.intp).clip(0, np.array(mask.shape[::-1]) - 1).T
     labels = mask[rows, columns]
     sealed = 2 * (labels == SEALED).sum(axis=1) > (labels > 0).sum(axis=1)
-    # Sealant may be as light as the road, and hides the opening: its width is the band's.
-    width = mask_width if grey is None else np.where(sealed, mask_width, opening_mm(grey, scale, cuts, cover, extents))
+    width, finest = mask_width, RESOLVED_PX * cuts.pixel
+    if grey is not None:
+        # Sealant may be as light as the road, and hides the opening: its width is the band's.
+        width, finest = np.where(sealed, (width, finest), opening_mm(grey, scale, cuts, cover, extents))
 
     def everywhere(values: np.ndarray) -> np.ndarray:
         """Unread segments take the nearest reading on their line, or else their crack's mean."""
@@ -96,7 +98,7 @@ def _measure_lines(
         everywhere(width),
         everywhere(mask_width),
         everywhere(sealed) > 0.5,
-        everywhere(width / cuts.pixel) >= RESOLVED_PX,
+        everywhere(width / finest) >= 1,
     )
 
 

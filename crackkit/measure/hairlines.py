@@ -1,67 +1,52 @@
-"""Widths of cracks that are hardly wider than the lens's blur.
+"""The blur that the cracks themselves show.
 
-Such a profile is a slot of some width and darkness, blurred. Blur keeps the product of the two, but the shape says
-only a little about how it divides. So the shape is weighed against what lenses and cracks are usually like, with one
-blur for the whole picture and one darkness for each stretch of crack.
+A narrow crack's profile is a slot of some width and darkness, blurred. Its shape, whatever its darkness, says a little
+about the blur. That is weighed against what the road's grain says, with one correction for the whole picture.
 """
 
 import numpy as np
 from scipy.special import ndtr
 
-from crackkit.measure.polylines import Runs
 from crackkit.measure.profiles import OFFSETS
 
-STEP_PX = 0.45
-# Mean and spread. The blur is a Gaussian's sigma, and includes that of the pixel and of interpolation.
-_BLUR_PX, DARKNESS = (1.0, 0.22), (0.6, 0.14)
-# Anything fainter than this is a stain or the texture, not a crack's floor.
-FAINTEST = 0.2
-# The error of a stretch's mean profile: what is left however long it is, and the texture in one segment.
-_MODEL_ERROR, _TEXTURE = 0.006, 0.02
-_STRETCH_SEGMENTS, _STRETCHES_FOR_BLUR = 24, 24
-
-_WIDTHS = np.geomspace(0.1, 9, 96)
-_BLURS = np.linspace(0.45, 1.6, 24)
-_ACROSS = OFFSETS * STEP_PX
+# Lengths here are in sigmas of the grain's blur. A crack over `WIDEST` fills its profile, and blur does not widen it.
+STEP, WIDEST = 0.4, 7.0
+_WIDTHS, _BLURS = np.geomspace(0.2, 9, 64), np.geomspace(0.3, 1.7, 32)
+# Student's t on the log. Coarse stones often look more blurred than the lens is, and seldom less.
+_PRIOR = -2.5 * np.log1p((np.log(_BLURS) / np.where(_BLURS > 1, 0.16, 0.35)) ** 2 / 4)
+_GROUP_SEGMENTS = 12
+# These were chosen on drawn cracks, and on real training frames under changed light: how many independent values a
+# profile holds; the share of it that no slot fits; and one segment's squared misfit by chance, in squared grains.
+_VALUES, _MODEL_MISFIT, _CHANCE_MISFIT = 10, 1e-4, 20
 
 
-def widths_px(dark: np.ndarray, runs: Runs) -> np.ndarray:
-    """From centred darkness profiles, (offsets, segments) at `STEP_PX`, and the lines that they lie on."""
-    parts = -(-runs.counts // _STRETCH_SEGMENTS)
-    stretches = Runs.of(runs.first[runs.owner] + runs.rank * parts[runs.owner] // runs.counts[runs.owner])
-    means = (np.add.reduceat(dark, stretches.first, axis=1) / stretches.counts).T
-    noise = _MODEL_ERROR**2 + _TEXTURE**2 / stretches.counts
-
-    # The stretches share their errors, so together they count as one observation of the blur.
-    longest = np.argsort(-stretches.counts, kind="stable")[:_STRETCHES_FOR_BLUR]
-    by_blur = np.log(_likelihood(means[longest], noise[longest], _SLOTS).sum(axis=-1) + 1e-30)
-    belief = (
-        np.average(by_blur, axis=0, weights=stretches.counts[longest]) - ((_BLURS - _BLUR_PX[0]) / _BLUR_PX[1]) ** 2 / 2
-    )
-    blur = np.average(_BLURS, weights=np.exp(belief - belief.max()))
-
-    weights = _likelihood(means, noise, _slots(np.array([blur])))[:, 0]
-    width = weights @ _WIDTHS / weights.sum(axis=1)
-    # Within a stretch, width goes with the light that is lost.
-    window = np.abs(_ACROSS[:, None]) < (width / 2 + 2 * blur)[stretches.owner]
-    lost = np.maximum((dark * window).sum(axis=0), 0) + 0.05
-    return (width / stretches.mean(lost))[stretches.owner] * lost
+def slots(widths: np.ndarray, across: np.ndarray, blur: np.ndarray | float = 1.0) -> np.ndarray:
+    """Profiles of blurred slots of darkness one: (..., widths, across)."""
+    return ndtr((across + widths[:, None] / 2) / blur) - ndtr((across - widths[:, None] / 2) / blur)
 
 
-def _slots(blurs: np.ndarray) -> np.ndarray:
-    """Profiles of darkness one, less their mean so that the road's level does not matter: (blurs, widths, offsets)."""
-    slots = np.subtract(*(ndtr((_ACROSS + side * _WIDTHS[:, None]) / blurs[:, None, None]) for side in (0.5, -0.5)))
-    return slots - slots.mean(axis=-1, keepdims=True)
+# Less their means, so that the road's level does not matter: (blurs, widths, offsets).
+_SHAPES = slots(_WIDTHS, OFFSETS * STEP, _BLURS[:, None, None]).astype(np.float32)
+_SHAPES -= _SHAPES.mean(axis=-1, keepdims=True)
+_SIZES = (_SHAPES**2).sum(axis=-1)
 
 
-_SLOTS = _slots(_BLURS)
+def blur_factor(dark: np.ndarray, grain: float) -> float:
+    """The lens's blur over the grain's, from centred darkness profiles: (offsets, segments) at `STEP`.
 
-
-def _likelihood(profiles: np.ndarray, noise: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    """Of each slot for each profile, with its best darkness: (profiles, blurs, widths), the best of each being one."""
-    match, size = np.tensordot(profiles, slots, (1, 2)), (slots**2).sum(axis=-1)
-    darkness = np.clip(match / size, FAINTEST, 1)
-    fit = (2 * match - darkness * size) * darkness / (2 * noise[:, None, None])
-    # Student's t, so that a crack that is plainly wide and faint is believed.
-    fit -= 4 * np.log1p(((darkness - DARKNESS[0]) / DARKNESS[1]) ** 2 / 7)
-    return np.exp(fit - fit.max(axis=(1, 2), keepdims=True))
+    They come in order of width, and neighbours are averaged: a mean of unlike widths would pass for blur.
+    """
+    groups = np.array_split(dark.T, -(-dark.shape[1] // _GROUP_SEGMENTS))
+    means, counts = np.array([group.mean(axis=0) for group in groups], np.float32), len(groups[0])
+    means -= means.mean(axis=1, keepdims=True)
+    match = np.tensordot(means, _SHAPES, (1, 2))
+    darkness = np.maximum(match / _SIZES, 0)
+    total = (1 + _MODEL_MISFIT) * (means**2).sum(axis=1) + _CHANCE_MISFIT * grain**2 / counts
+    # Misfits are compared as ratios, so a crack that is like no slot has little say.
+    misfit = total[:, None, None] - match * darkness
+    likely = (misfit.min(axis=(1, 2), keepdims=True) / misfit) ** (_VALUES / 2)
+    # No slot takes more than all the light, though a steep tone curve may make it seem to.
+    by_blur = np.log((likely / np.maximum(darkness, 1) ** 8).sum(axis=-1) + 1e-30)
+    # The groups share their errors, so together they count as one observation.
+    belief = _PRIOR + by_blur.mean(axis=0)
+    return float(np.average(_BLURS, weights=np.exp(belief - belief.max())))

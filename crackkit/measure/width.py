@@ -1,97 +1,97 @@
 """The width of the opening, from the grey levels across it.
 
-Darkness is the share of the road's light that is lost. A crack that is wide enough to show its floor is as wide as the
-part that is half as dark as that. A hairline is blurred to the width of the lens, and `hairlines` undoes it.
+A crack looks as wide as the part that is half as dark as its own floor, so the contrast does not matter. Blur makes a
+narrow crack look wider than it is: the picture's blur is measured, and taken out. The constants were chosen on drawn
+cracks, and on real training frames under changed light.
 """
 
 import numpy as np
 
 from crackkit.measure import hairlines
-from crackkit.measure.polylines import Runs
-from crackkit.measure.profiles import OFFSETS, SIDE, STAGGER, Cuts, averaged
-from crackkit.measure.sampling import border_distance
+from crackkit.measure.blur import grain_blur_mm
+from crackkit.measure.darkness import Light, darkness, grey_profiles
+from crackkit.measure.profiles import OFFSETS, Cuts
 from crackkit.scale import Scale
 
-# Under this, blur hides the difference between a narrow crack and a faint one. The margin spares a crack of 2 px.
-RESOLVED_PX = 1.75
+# Under this, or under that many sigmas of blur, a crack looks like any finer one. The margin spares a crack of 2 px.
+RESOLVED_PX, _RESOLVED_BLURS = 1.75, 1.8
 NARROWEST_PX = 0.25
-# Between these widths, the hairline fit gives way to the width at half darkness.
-_HAIRLINE_PX, _WIDE_PX = 4.5, 6.5
-# How wide the finest line looks through a poor lens.
-_WIDEST_BLUR_PX = 3.0
+# The finest line looks 2.4 sigmas wide. Between these apparent widths, the shape begins to tell a crack from that.
+_UNRESOLVED_BLURS = (2.7, 3.1)
+# A coarse camera resolves few of its cracks, so the shape must be plainer there: pixel sizes, and the sigmas added.
+_COARSE_MM, _COARSE_BLURS = (2, 5), (0, 0.4)
+# An unresolved crack is taken to be at least this dark, and by its shape alone, this share of its apparent width.
+_HAIRLINE_DARKNESS, _HAIRLINE_SHARE = 0.55, 0.4
+# In grains. Sound road has hollows of about half of this, which are not a crack's floor.
+_FAINTEST = 3.0
+_SEGMENTS_FOR_BLUR = 200
 
 
-def opening_mm(grey: np.ndarray, scale: Scale, cuts: Cuts, cover: np.ndarray, extents: np.ndarray) -> np.ndarray:
-    """For each segment. `cover` is the mask's profile, and `extents` are its steps on either side of the centre."""
-    values, profiles, in_picture = _read(grey, scale, cuts)
-    # The mask may be a little narrower than the crack, or lie a little beside it.
-    margin = np.minimum(1.25 * extents + 1.5 * cuts.pixel / cuts.step, SIDE - 3)
-    within = (OFFSETS[:, None] >= -margin[0]) & (OFFSETS[:, None] <= margin[1])
-    road = _road_level(profiles, in_picture * (1 - cover) * ~within, cuts.runs, np.median(grey[::23, ::23]))
-    dark = (1 - profiles / road) * within * in_picture
-    sign = _polarity(dark, cover, cuts.runs)
-    dark *= sign
+def opening_mm(
+    grey: np.ndarray, scale: Scale, cuts: Cuts, cover: np.ndarray, extents: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each segment's width, and the least that the picture resolves there.
 
-    steady = cuts.runs.window_mean(dark, 1)
-    peak = np.maximum(steady.max(axis=0), hairlines.FAINTEST)
-    on_floor = np.clip(steady / peak - 0.75, 0, 0.15)
-    floor = np.maximum((steady * on_floor).sum(axis=0) / (on_floor.sum(axis=0) + 1e-6), hairlines.FAINTEST)
-    width_px = np.clip(2 * dark / floor - 0.5, 0, 1).sum(axis=0) * cuts.step / cuts.pixel
+    `cover` is the mask's profile, and `extents` are its steps on either side of the centre.
+    """
+    dark, in_picture, light = darkness(grey, scale, cuts, cover, extents)
+    steps, floor = _at_half_depth(cuts.runs.window_mean(dark, 1), _FAINTEST * light.grain)
+    apparent = steps * cuts.step
+    steady, steady_floor = cuts.runs.window_mean(np.stack([apparent, floor]), 2)
 
-    apparent = cuts.runs.window_mean(width_px, 2)
-    wide = np.clip((apparent - _HAIRLINE_PX) / (_WIDE_PX - _HAIRLINE_PX), 0, 1)
-    # A hairline on the picture's edge has no shape to fit. Its light adds up with what the next frame sees of it.
+    blur = grain_blur_mm(grey, scale, cuts)
     cut_off = ((in_picture < 0.5) & (np.abs(OFFSETS[:, None]) * cuts.step < 3 * cuts.pixel)).any(axis=0)
-    by_light = dark.sum(axis=0) / np.maximum(peak, hairlines.DARKNESS[0]) * cuts.step / cuts.pixel
-    width_px += cut_off * (1 - wide) * (by_light - width_px)
-    narrow = np.flatnonzero((wide < 1) & ~cut_off)
+    is_narrow = steady < hairlines.WIDEST * blur
+    narrow = np.flatnonzero(is_narrow & ~cut_off)
     if len(narrow):
-        level, gain = road * (1 - 0.4 * sign * peak), sign * within * (in_picture > 0.99)
-        excess = (level[:, None, narrow].astype(np.float32) - values[:, :, narrow]) * gain[:, None, narrow]
-        fine = _centred(cuts.take(narrow), np.maximum(excess, 0))
-        _, profiles, in_picture = _read(grey, scale, fine._replace(step=hairlines.STEP_PX * fine.pixel))
-        fitted = hairlines.widths_px(
-            (1 - profiles / road[:, narrow].mean(axis=0)) * in_picture * sign[narrow], fine.runs
-        )
-        # A faint, soft-edged crack fits a darker and narrower slot too, but no lens blurs that much.
-        least = np.sqrt(np.maximum(apparent[narrow] ** 2 - _WIDEST_BLUR_PX**2, 0))
-        fitted = np.maximum(fine.runs.window_mean(fitted, 1), least)
-        width_px[narrow] += (1 - wide[narrow]) * (fitted - width_px[narrow])
-    return np.maximum(width_px, NARROWEST_PX) * cuts.pixel
+        narrow = narrow[np.argsort((steady / blur)[narrow])][:: -(-len(narrow) // _SEGMENTS_FOR_BLUR)]
+        fine = _centred(cuts, dark - 0.4 * floor)._replace(step=hairlines.STEP * blur)
+        blur *= _blur_factor(grey, scale, fine, light, narrow)
+    share = _true_share(steady / blur, steady_floor, cuts.pixel)
+
+    # A hairline on the picture's edge shows half a shape. Its light adds up with what the next frame sees of it.
+    usual = np.median(np.append((floor / share)[~cut_off], _HAIRLINE_DARKNESS))
+    share = np.where(cut_off & is_narrow, np.minimum(floor / usual, 1), share)
+    # Along a false alarm, the hollows of the grain average out to less than one grain.
+    share *= np.clip(cuts.runs.window_mean(dark, 8).max(axis=0) / light.grain - 1, 0, 1)
+    finest = np.maximum(RESOLVED_PX * cuts.pixel, _RESOLVED_BLURS * blur)
+    return np.maximum(share * apparent, NARROWEST_PX * cuts.pixel), finest
 
 
-def _read(grey: np.ndarray, scale: Scale, cuts: Cuts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The values on each cut, their mean profiles, and the share of each mean that lies in the picture."""
-    share = np.ones((len(OFFSETS), len(cuts.step)), np.float32)
-    room = border_distance(cuts.centres, grey.shape, scale).min(axis=0)
-    near = np.flatnonzero(room < (SIDE + 1) * cuts.step + cuts.pixel)
-    if len(near):
-        share[:, near] = averaged(cuts.take(near).values(np.full_like(grey, 255), scale)) / 255
-    values = cuts.values(grey, scale)
-    return values, averaged(values) / np.maximum(share, 1e-3), share
+def _true_share(apparent: np.ndarray, floor: np.ndarray, pixel_mm: np.ndarray) -> np.ndarray:
+    """The true width over the `apparent` one, which is in sigmas of blur. Blur keeps width times darkness."""
+    by_shape = np.interp(apparent, _APPARENT, _TRUE / _APPARENT, right=1)
+    by_light = np.minimum(floor / _HAIRLINE_DARKNESS, np.maximum(by_shape, _HAIRLINE_SHARE))
+    unresolved = np.interp(apparent - np.interp(pixel_mm, _COARSE_MM, _COARSE_BLURS), _UNRESOLVED_BLURS, (1, 0))
+    # No crack takes more than all the light, so a black line is as wide as it looks.
+    return np.clip(by_shape + unresolved * (by_light - by_shape), np.minimum(floor, 1), 1)
 
 
-def _road_level(profiles: np.ndarray, is_road: np.ndarray, runs: Runs, usual: float) -> np.ndarray:
-    """The grey level that each profile would have without its crack. Each side has its own: one may lie in shadow."""
-    sums = [np.stack([part[:SIDE].sum(axis=0), part[SIDE:].sum(axis=0)]) for part in (profiles * is_road, is_road)]
-    light, weight = runs.window_mean(np.stack(sums), 2)
-    both = (light.sum(axis=0) + 1e-3 * usual) / (weight.sum(axis=0) + 1e-3)
-    sides = (light + 0.1 * both) / (weight + 0.1)
-    # Paint near the crack would make the road between them look dark.
-    sides = np.clip(sides, 1, 1.1 * np.maximum(sides[::-1], usual) + 1).astype(np.float32)
-    return np.where(OFFSETS[:, None] < 0, *sides)
+def _at_half_depth(dark: np.ndarray, faintest: float) -> tuple[np.ndarray, np.ndarray]:
+    """The steps of each profile that are over half as dark as its floor, and the floor's darkness.
+
+    >>> _at_half_depth(np.array([[0, 0.1, 0.2, 0.2, 0.1, 0]]).T, 0.05)[0].round(2).tolist()
+    [3.0]
+    """
+    on_floor = np.clip(dark / np.maximum(dark.max(axis=0), faintest) - 0.75, 0, 0.15)
+    floor = np.maximum((dark * on_floor).sum(axis=0) / (on_floor.sum(axis=0) + 1e-6), faintest)
+    return np.clip(2 * dark / floor - 0.5, 0, 1).sum(axis=0), floor
 
 
-def _polarity(dark: np.ndarray, cover: np.ndarray, runs: Runs) -> np.ndarray:
-    """Minus one where a crack is full of dust: plainly lighter than the road, with no dark line beside the dust."""
-    darkest, lightest = runs.window_mean(np.stack([(dark * cover).max(axis=0), -(dark * cover).min(axis=0)]), 4)
-    return np.where(lightest > np.maximum(2 * darkest, 0.12), np.float32(-1), np.float32(1))
+# How wide slots look, in sigmas of blur.
+_TRUE, (_ACROSS, _STEP) = np.linspace(0.05, 12, 120), np.linspace(-10, 10, 201, retstep=True)
+_APPARENT = _at_half_depth(hairlines.slots(_TRUE, _ACROSS).T, 1e-6)[0] * _STEP
 
 
 def _centred(cuts: Cuts, depth: np.ndarray) -> Cuts:
-    """Moved to the middle of the crack's `depth` on each cut: the mask's own wobble would pass for blur."""
-    mass = depth.sum(axis=0)
-    moment = np.einsum("o,ocs->cs", OFFSETS.astype(np.float32), depth) + STAGGER * mass
-    mass, moment = Runs(cuts.runs.counts * len(STAGGER)).window_mean(np.stack([mass.T.ravel(), moment.T.ravel()]), 1)
-    shift = (moment / (mass + 1)).reshape(-1, len(STAGGER)).T
+    """Moved to the middle of the crack's `depth`: the mask's own wobble would pass for blur."""
+    depth = np.maximum(depth, 0)
+    shift = OFFSETS @ depth / (depth.sum(axis=0) + 1e-6)
     return cuts._replace(centres=cuts.centres + shift * cuts.step * cuts.normals)
+
+
+def _blur_factor(grey: np.ndarray, scale: Scale, cuts: Cuts, light: Light, narrow: np.ndarray) -> float:
+    cuts = cuts.take(narrow)
+    profiles, in_picture = grey_profiles(grey, scale, cuts)
+    dark = (1 - profiles / light.road[:, narrow].mean(axis=0)) * in_picture * light.sign[narrow]
+    return hairlines.blur_factor(dark, light.grain)
