@@ -17,7 +17,7 @@ from crackkit.scale import Scale
 from crackkit.survey import FrameRejected, place_frames, plan_survey
 from crackkit.survey.check import check_survey
 from crackkit.survey.images import find_images, read_grey
-from crackkit.survey.quality import judge
+from crackkit.survey.quality import finest_crack_mm
 from crackkit.survey.signature import ROWS, WHOLE, Signature, advance, grain_of
 
 CHANGES = {
@@ -25,13 +25,19 @@ CHANGES = {
     "grey halved": lambda grey: grey // 2,
     "light doubled": lambda grey: cv2.convertScaleAbs(grey, alpha=2 ** (1 / 2.2)),
     "grey doubled": lambda grey: cv2.add(grey, grey),
+    "contrast halved": lambda grey: cv2.convertScaleAbs(grey, alpha=0.5, beta=grey.mean() / 2),
+    "equalised": cv2.equalizeHist,
+    "blurred 1.5 px": lambda grey: cv2.GaussianBlur(grey, (0, 0), 1.5),
+    "blurred 5 px, noise 3": lambda grey: cv2.convertScaleAbs(
+        cv2.GaussianBlur(grey, (0, 0), 5) + np.random.default_rng(0).normal(0, 3, grey.shape)
+    ),
     "blurred 4 px": lambda grey: cv2.GaussianBlur(grey, (0, 0), 4),
 }
 
 
 def is_rejected(grey: np.ndarray) -> bool:
     try:
-        judge(grey, Scale(2, 2))
+        finest_crack_mm(grey, Scale(2, 2))
     except FrameRejected:
         return True
     return False

@@ -20,6 +20,7 @@ from crackkit import measure, survey
 from crackkit.labels import ROAD
 from crackkit.measure import LINES_SCHEMA, TOTALS_SCHEMA, Lines, clean_mask, lines_table, measure_frame
 from crackkit.survey import FrameRejected, Rig, read_frame
+from crackkit.survey.quality import NotSeen
 
 if TYPE_CHECKING:
     from crackkit.detect import Detector
@@ -31,7 +32,7 @@ FRAMES_SCHEMA = pa.schema(
     [
         *((name, pa.string()) for name in ("folder", "image", "digest", "reading", "device", "status", "reason")),
         *((name, pa.int64()) for name in ("size", "mtime_ns")),
-        *((name, pa.float64()) for name in ("width_m", "length_m", *FRAME_TIMES)),
+        *((name, pa.float64()) for name in ("width_m", "length_m", "finest_crack_mm", *FRAME_TIMES)),
         ("crashed", pa.bool_()),  # true, or else null
         ("signature", pa.large_binary()),
         *TOTALS_SCHEMA,
@@ -64,6 +65,8 @@ def process_frame(folder: Path, image: str, rig: Rig, camera: str, detector: Det
     started = time.perf_counter()
     try:
         frame = read_frame(folder, image, rig, camera)
+    except NotSeen as reason:
+        return FrameResult({"status": "rejected", "reason": str(reason), "finest_crack_mm": reason.finest_crack_mm})
     except FrameRejected as reason:
         return FrameResult({"status": "rejected", "reason": str(reason)})
     read = time.perf_counter()
@@ -78,6 +81,7 @@ def process_frame(folder: Path, image: str, rig: Rig, camera: str, detector: Det
         "width_m": columns * frame.scale.across_mm / 1000,
         "length_m": rows * frame.scale.down_mm / 1000,
         "signature": frame.signature,
+        "finest_crack_mm": frame.finest_crack_mm,
         "read_s": read - started,
         "detect_s": detected - read,
         "measure_s": time.perf_counter() - detected,
@@ -98,20 +102,22 @@ def frames_table(results: Sequence[FrameResult]) -> pa.Table:
 
 def assemble(plan: survey.SurveyPlan, frames: pa.Table) -> Assembly:
     """Place the frames and join their cracks. `frames` has a row of `FRAMES_SCHEMA` for each frame of the plan."""
-    read = frames.drop_columns("lines").to_pandas()
+    read = frames.drop_columns("lines").to_pandas().reindex(columns=FRAMES_SCHEMA.names[:-1])  # older ones lack some
     placement = survey.place_frames(plan, read[PLACING_COLUMNS])
     lines = pa.Table.from_struct_array(pc.list_flatten(frames["lines"]))
     lines = lines.add_column(0, "image", frames["image"].take(pc.list_parent_indices(frames["lines"])))
+    lines, corrected, notes = _road_lines(lines, plan, placement, read)
     cracks = measure.join_cracks(lines, placement.frames, placement.seen)
 
-    images = placement.frames.merge(read[["image", "digest", *TOTALS_SCHEMA.names]], on="image")
+    images = placement.frames.merge(read[["image", "digest", "finest_crack_mm", *TOTALS_SCHEMA.names]], on="image")
     images["camera"] = images["image"].map(plan.frames.set_index("image")["camera"])
     images[TOTALS_SCHEMA.names] = images[TOTALS_SCHEMA.names].where(images["status"] != "rejected")
+    images.loc[pd.Index(images["image"]).get_indexer(corrected.index), TOTALS_SCHEMA.names] = corrected.to_numpy()
     files = read[["folder", "image", "size", "mtime_ns", "digest"]].assign(usable=read["status"] == "ok")
     facts = {
         "rig": plan.rig.to_json(),
         "device": ", ".join(sorted(read["device"].dropna().unique())),
-        "notes": [*plan.notes, *placement.notes],
+        "notes": [*plan.notes, *placement.notes, *notes],
         "frames": len(images),
         "frames_rejected": int((images["status"] == "rejected").sum()),
         "frames_duplicate": int((images["status"] == "duplicate").sum()),
@@ -121,10 +127,33 @@ def assemble(plan: survey.SurveyPlan, frames: pa.Table) -> Assembly:
     return Assembly(plan.info, placement, cracks, images, files, facts)
 
 
+def _road_lines(
+    lines: pa.Table, plan: survey.SurveyPlan, placement: survey.Placement, read: pd.DataFrame
+) -> tuple[pa.Table, pd.DataFrame, list[str]]:
+    """The lines of the frames in use, less what stays put in the picture; the totals that this changes; and notes."""
+    from crackkit.measure.blemishes import LAGS, totals_left, without_blemishes
+    from crackkit.survey.frozen import shows_other_road
+
+    used = placement.frames[placement.frames["status"] == "ok"].join(read.set_index("image")["signature"], "image")
+    parts, changed, notes = [lines[:0]], [], []
+    for _, own in used.groupby(plan.frames["camera"]):
+        kept, marked = without_blemishes(lines, own["image"], shows_other_road(own, LAGS))
+        parts.append(kept)
+        changed += marked
+        if marked:
+            notes.append(
+                f"A line that stays put in {len(marked):,} pictures, first {marked[0]}, is not counted as a crack. "
+                "Check the lens and the sensor."
+            )
+    lines = pa.concat_tables(parts)
+    return lines, totals_left(lines, changed), notes
+
+
 def score(survey_id: str, assembly: Assembly, scoring: Scoring) -> dict[str, pa.Table]:
     """Every table but `runs`. No image is needed."""
     from crackkit.condition.scoring import score_survey
     from crackkit.store.schemas import IMAGES
 
-    images = pa.Table.from_pandas(assembly.images.assign(survey_id=survey_id), IMAGES, preserve_index=False)
+    rows = assembly.images.assign(survey_id=survey_id).reindex(columns=IMAGES.names)  # older assemblies lack some
+    images = pa.Table.from_pandas(rows, IMAGES, preserve_index=False)
     return {"images": images, **score_survey(survey_id, assembly.info, assembly.placement, assembly.cracks, *scoring)}

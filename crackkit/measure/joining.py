@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import shapely
 
 from crackkit.measure.crack_tables import RoadTables, no_tables, tables_of
-from crackkit.measure.lines import SEGMENT_COLUMNS
+from crackkit.measure.lines import SEGMENT_COLUMNS, lines_of
 from crackkit.measure.polylines import Runs
 from crackkit.measure.seams import TIE_M, Ground, sew
 from crackkit.measure.segments import Segments, stretches
@@ -72,13 +72,9 @@ def _parts(lines: pa.Table, frame: np.ndarray, ground: Ground) -> Iterator[np.nd
     yield from np.split(rows[order], np.flatnonzero(np.diff(part[order]) | np.diff(forced[order])) + 1)
 
 
-def _placed(lines: pa.Table, frame: np.ndarray, ground: Ground) -> Segments:
-    def flat(name: str) -> np.ndarray:
-        return pc.list_flatten(lines[name]).to_numpy(zero_copy_only=False)
-
-    runs = Runs(pc.list_value_length(lines["length_m"]).to_numpy())
-    start = (np.arange(len(runs.owner)) + runs.owner)[:, None] + [0, 1]
-    frame = frame[runs.owner]
-    along = ground.pictures[frame, 2, None] - flat("y_m")[start]
-    across = ground.pictures[frame, 1, None] + flat("x_m")[start]
-    return Segments(along + 1j * across, frame, *map(flat, SEGMENT_COLUMNS))
+def _placed(table: pa.Table, frame: np.ndarray, ground: Ground) -> Segments:
+    lines = lines_of(table)
+    ends, frame = lines.end_points, np.repeat(frame, lines.counts)
+    along = ground.pictures[frame, 2, None] - lines.y_m[ends]
+    across = ground.pictures[frame, 1, None] + lines.x_m[ends]
+    return Segments(along + 1j * across, frame, *(getattr(lines, name) for name in SEGMENT_COLUMNS))

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from crackkit.measure.polylines import Runs
 
 
 class Lines(NamedTuple):
@@ -22,6 +25,12 @@ class Lines(NamedTuple):
     mask_width_mm: np.ndarray
     sealed: np.ndarray
     resolved: np.ndarray
+
+    @property
+    def end_points(self) -> np.ndarray:
+        """For each segment, the places of its two ends among the points."""
+        line = Runs(self.counts).owner
+        return (np.arange(len(line)) + line)[:, None] + [0, 1]
 
 
 POINT_COLUMNS, SEGMENT_COLUMNS = Lines._fields[1:3], Lines._fields[3:]
@@ -50,8 +59,30 @@ def lines_table(lines: Mapping[str, Lines]) -> pa.Table:
     """The lines of many images as one table of `LINES_SCHEMA`, a row a line."""
     merged = Lines(*map(np.concatenate, zip(NO_LINES, *lines.values(), strict=True)))
     image = np.repeat(np.arange(len(lines)), [len(of_image.counts) for of_image in lines.values()])
-    columns = [pa.array(list(lines), pa.string()).take(image)]
+    return _table(pa.array(list(lines), pa.string()).take(image), merged)
+
+
+def lines_of(table: pa.Table) -> Lines:
+    """All the rows of a table of `LINES_SCHEMA`."""
+    counts = pc.list_value_length(table["length_m"]).to_numpy()
+    return Lines(counts, *(pc.list_flatten(table[name]).to_numpy(zero_copy_only=False) for name in _TYPES))
+
+
+def only_segments(table: pa.Table, kept: np.ndarray) -> pa.Table:
+    """A table of `LINES_SCHEMA` with only these of its segments. A line is cut where it loses some."""
+    lines = lines_of(table)
+    runs = Runs(lines.counts)
+    opens = kept & ((runs.rank == 0) | ~np.roll(kept, 1))
+    parts = Runs.of(np.cumsum(opens)[kept])
+    starts = lines.end_points[kept, 0]
+    points = np.insert(starts, parts.last + 1, starts[parts.last] + 1)
+    columns = (getattr(lines, name)[points if name in POINT_COLUMNS else kept] for name in _TYPES)
+    return _table(table["image"].take(runs.owner[opens]), Lines(parts.counts, *columns))
+
+
+def _table(images: pa.Array, lines: Lines) -> pa.Table:
+    columns = [images]
     for name, kind in _TYPES.items():
-        offsets = np.append(0, np.cumsum(merged.counts + (name in POINT_COLUMNS))).astype(np.int32)
-        columns.append(pa.ListArray.from_arrays(offsets, getattr(merged, name).astype(kind)))
+        offsets = np.append(0, np.cumsum(lines.counts + (name in POINT_COLUMNS))).astype(np.int32)
+        columns.append(pa.ListArray.from_arrays(offsets, getattr(lines, name).astype(kind)))
     return pa.table(columns, schema=LINES_SCHEMA)

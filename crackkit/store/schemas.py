@@ -27,6 +27,12 @@ IMAGES = _schema(
     ("left_m", _NUMBER, "The left edge, from the lane's centre, positive to the driver's right."),
     ("width_m", _NUMBER, "Ground that the picture covers across the lane."),
     ("length_m", _NUMBER, "Ground that it covers along the lane."),
+    (
+        "finest_crack_mm",
+        _NUMBER,
+        "The finest crack that the picture could still show, for its pixels, blur and noise. Also given for a frame "
+        "that is rejected for it; null where no detail shows at all, and for frames measured by crackkit 0.2.",
+    ),
     ("digest", _TEXT, "The first 16 hexadecimal digits of the file's SHA-256."),
 )
 

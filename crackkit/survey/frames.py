@@ -9,8 +9,9 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from crackkit.scale import Scale
+from crackkit.survey.borders import inside_border, mend_columns
 from crackkit.survey.images import FrameRejected, frame_path, read_grey
-from crackkit.survey.quality import clipped_blocks, judge
+from crackkit.survey.quality import finest_crack_mm, jpeg_rounding, lit_blocks
 from crackkit.survey.rectify import Strip, near_strip
 from crackkit.survey.rig import Camera, Rig
 from crackkit.survey.signature import WHOLE, Signature, boxes_of, grain_of
@@ -23,8 +24,9 @@ MIRRORED_PX = 64
 class Frame:
     grey: np.ndarray
     scale: Scale
-    valid: np.ndarray | None  # None where the rig ignores nothing
+    valid: np.ndarray | None  # None where the rig ignores nothing, and there is no border
     signature: bytes
+    finest_crack_mm: float
 
     @property
     def width_m(self) -> float:
@@ -62,32 +64,40 @@ class _View:
 def read_frame(folder: Path | str, image: str, rig: Rig, camera: str = "") -> Frame:
     """Raises FrameRejected for a bad file or picture. An OSError, which may pass, is let through."""
     settings = rig.cameras[camera]
-    grey = read_grey(frame_path(folder, image), settings.grey_range)
-    view = _view(settings, rig.lane_from(camera), grey.shape)
+    path = frame_path(folder, image)
+    grey = read_grey(path, settings.grey_range)
+    rows, columns = inside_border(grey)
+    view = _view(settings, rig.lane_from(camera), grey.shape, (rows.start, rows.stop, columns.start, columns.stop))
     if view.strip:
-        judge(grey[view.strip.source_rows], view.scale)  # before stretching smooths it
+        grey = mend_columns(grey)
+        source = grey[view.strip.source_rows, columns]
         grey = view.strip.rectify(grey)
     else:
-        grey = _oriented(grey, settings)
-        judge(grey, view.scale, view.valid)
+        grey = mend_columns(_oriented(grey, settings))
 
     boxes, valid = view.boxes, view.valid
+    if not len(boxes):
+        raise FrameRejected("no road in view: all of the picture is ignored")
     if valid is not None:
         # A caption or a bonnet's edge must not be taken for a crack, nor sway its neighbours. Nor must the edge of a
         # plain fill, so the road's own texture runs on into it.
         np.copyto(grey, round(cv2.mean(grey, valid.view(np.uint8))[0]), where=~valid)
         np.put(grey, view.mirror[0], grey.take(view.mirror[1]))
-    if (clipped := clipped_blocks(grey)).any():
-        lit = cv2.resize((~clipped).view(np.uint8), grey.shape[::-1], interpolation=cv2.INTER_NEAREST).view(bool)
+    # A forward camera's detail is judged before stretching smooths it.
+    judged, road = (source, None) if view.strip else (grey, valid)
+    finest_mm = finest_crack_mm(judged, view.scale, road, jpeg_rounding(path))
+    if not (blocks := lit_blocks(grey)).all():
+        lit = cv2.resize(blocks.view(np.uint8), grey.shape[::-1], interpolation=cv2.INTER_NEAREST).view(bool)
         boxes = boxes_of(lit if valid is None else lit & valid)
     if not len(boxes):
         raise FrameRejected("no road in view")
-    return Frame(grey, view.scale, valid, Signature(boxes, grain_of(grey)).to_bytes())
+    return Frame(grey, view.scale, valid, Signature(boxes, grain_of(grey)).to_bytes(), finest_mm)
 
 
 @lru_cache(maxsize=8)
-def _view(camera: Camera, lane_m: tuple[float, float], shape: tuple[int, int]) -> _View:
-    usable = np.ones(shape, bool)
+def _view(camera: Camera, lane_m: tuple[float, float], shape: tuple[int, int], inside: tuple[int, ...]) -> _View:
+    usable = np.zeros(shape, bool)
+    usable[slice(*inside[:2]), slice(*inside[2:])] = True
     for left, top, right, bottom in camera.ignore:
         usable[round(top) : round(bottom), round(left) : round(right)] = False
     if camera.forward:
@@ -95,7 +105,7 @@ def _view(camera: Camera, lane_m: tuple[float, float], shape: tuple[int, int]) -
         return _View(strip.scale, strip.valid, boxes_of(strip.valid), strip)
     assert camera.mm_per_px
     scale = Scale(*camera.mm_per_px[:: -1 if QUARTER_TURNS[camera.travel] % 2 else 1])
-    if not camera.ignore:
+    if usable.all():
         return _View(scale, None, WHOLE)
     valid = _oriented(usable, camera)
     return _View(scale, valid, boxes_of(valid))

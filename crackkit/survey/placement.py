@@ -6,6 +6,7 @@ import pandas as pd
 
 from crackkit.survey.chainage import senses_of
 from crackkit.survey.distance import distance_without_chainage
+from crackkit.survey.frozen import drop_frozen
 from crackkit.survey.ground import SEEN_COLUMNS, adds_nothing, in_view, share_out
 from crackkit.survey.plan import SurveyPlan
 from crackkit.survey.rig import USUAL_LANE_M, Rig
@@ -62,7 +63,7 @@ def place_frames(plan: SurveyPlan, read: pd.DataFrame) -> Placement:
 
     frames["centre_m"], lane_width_m = _across(plan.rig, frames)
     frames["left_m"] = frames.centre_m - frames.width_m / 2
-    _drop_stuck(frames, notes)
+    drop_frozen(frames, notes)
     views = in_view(frames[frames.status == "ok"])
     repeats = adds_nothing(views, frames.camera)
     frames.loc[repeats, ["status", "reason"]] = "duplicate", "adds no new ground"
@@ -87,24 +88,6 @@ def _lay_out(plan: SurveyPlan, leg: pd.DataFrame, sense: int, start_m: float, no
         # Chainage is then counted from the drive's start, or down to its end.
         distance -= distance.min() if sense > 0 else (distance + leg.length_m).max()
     return leg.assign(along_m=start_m + distance - distance.min(), chainage_m=(sense * distance).round(6) + 0.0)
-
-
-def _drop_stuck(frames: pd.DataFrame, notes: list[str]) -> None:
-    """A recorder that falls behind saves its last picture again, under a position that it does not show."""
-    good = frames[(frames.status == "ok") & frames.signature.notna() & (frames.signature != b"")]
-    before = good.groupby("camera")[["signature", "along_m"]].shift()
-    stuck = good.index[(good.signature == before.signature) & (good.along_m != before.along_m)]
-    # No recorder comes back to a picture after others. A survey that does was put together from a few pictures.
-    if len(stuck) > len(good) / 4 or (len(stuck) and _reuses_pictures(good[good.signature != before.signature])):
-        notes.append(
-            f"{len(stuck)} frames are copies of the one before. So many are taken to be meant, and are counted."
-        )
-    else:
-        frames.loc[stuck, ["status", "reason"]] = "duplicate", "a copy of the picture before"
-
-
-def _reuses_pictures(changes: pd.DataFrame) -> bool:
-    return bool(changes.duplicated(["camera", "signature"]).mean() > 1 / 4)
 
 
 def _across(rig: Rig, frames: pd.DataFrame) -> tuple[pd.Series, float]:

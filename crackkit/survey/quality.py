@@ -1,87 +1,142 @@
-"""Whether a picture shows the road well enough for a lack of cracks to mean anything."""
+"""The finest crack that a picture could still show, and so whether a lack of cracks in it means anything.
+
+A crack shows only if detail of its size gets through the light, the lens and the sensor, and the road's own grain
+says what does. The spectrum of small patches is followed from coarse detail to fine, until it sinks into the noise.
+Noise is as strong at one size as at any other, so however much of it there is, it never passes for grain.
+"""
+
+import warnings
+from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
+from scipy.fft import rfft2
 
 from crackkit.scale import Scale
 from crackkit.survey.images import FrameRejected
 
-SMALLEST_PX = 32
-BLACK, WHITE = 4, 248
-DARKEST = 20  # nine pixels in ten below this; real frames at half exposure reach 29
+SMALLEST_PX = PATCH_PX = 32
+BLOCKS, PATCHES = 8, 16  # on each side of the picture
+# A frame that shows no crack of this many pixels is not used, unless its pixels are so small that it shows one of 2 mm.
+COARSEST_PX, FINE_ENOUGH_MM = 2.0, 2.0
+DARKEST, WHITE = 20, 248  # real frames at half exposure reach 29
 MOST_CLIPPED = 0.98
-# Texture at 4 mm over brightness. Real roads give 0.035 and more, a smooth wall 0.016, a road blurred by 3 px 0.01.
-LEAST_TEXTURE = 0.014
-LEAST_GRAIN = 1.5  # squared grey levels; rounding and JPEG blocks make less
-SHARP_EDGE = 0.25
-BLOCKS = 8
+
+# Detail is counted in waves across a patch. A crack is taken to show while it is a quarter of a wave wide: the blur
+# that ends the detail there leaves it a third of its darkness.
+WAVES = np.arange(1, 16)
+COARSE, GRAIN, FINE, FINEST = 1, slice(1, 4), slice(6, 9), slice(12, None)  # places in WAVES
+# Powers are in squared grey levels, as the variance of white noise of that strength. The limits lie between the
+# training pictures of sixteen public sets and their spoilt copies: see benchmarks/placing.py.
+FAINTEST = 6 * (4 / WAVES) ** 1.5  # fainter grain is lost in eight bits
+LEAST_KEPT = 1 / 400  # of the coarse detail; blur leaves less
+NOISE_MARGIN = 1.2
+SMOOTHED_NOISE = 150  # JPEG takes noise up to this strength out of the finest waves
+LETTERING = 0.06  # the share of patches that a caption may sharpen
 
 
-def judge(grey: np.ndarray, scale: Scale, valid: np.ndarray | None = None) -> None:
-    """Raise FrameRejected for a picture that is too dark, bright or blurred. Looks at a few hundredths of it."""
+class NotSeen(FrameRejected):
+    """A picture that would not show a crack. `finest_crack_mm` is None where it shows no detail at all."""
+
+    def __init__(self, reason: str, finest_crack_mm: float | None = None) -> None:
+        super().__init__(reason)
+        self.finest_crack_mm = finest_crack_mm
+
+
+def finest_crack_mm(grey: np.ndarray, scale: Scale, valid: np.ndarray | None = None, rounding: float = 0) -> float:
+    """In the picture's worst direction, as motion blurs one way only. Raises NotSeen where that is too coarse.
+
+    `rounding` is the power of the false detail that the file's compression makes.
+    """
     if min(grey.shape) < SMALLEST_PX:
         raise FrameRejected(f"too small: {grey.shape[1]} x {grey.shape[0]} pixels")
-    valid = np.broadcast_to(True, grey.shape) if valid is None else valid
-    sample = _sample(grey)[_sample(valid)]
-    if not sample.size:
-        raise FrameRejected("no road in view: all of the picture is ignored")
-    if np.mean(sample < DARKEST) > 0.9:
-        raise FrameRejected("too dark")
-    if np.mean(sample >= WHITE) > MOST_CLIPPED:
-        raise FrameRejected("too bright")
+    patches = _patches(grey)
+    if valid is not None and (on_road := _patches(valid)[:, PATCH_PX // 2, PATCH_PX // 2]).any():
+        patches = patches[on_road]
+    levels = patches.mean(axis=(1, 2), dtype=np.float32)
+    if not (exposed := (levels >= DARKEST) & (levels < WHITE)).any():
+        raise NotSeen("too bright" if np.median(levels) >= WHITE else "too dark")
 
-    if _blurred(grey, valid, scale, float(np.median(sample))):
-        raise FrameRejected("too blurred")
-
-
-def _blurred(grey: np.ndarray, valid: np.ndarray, scale: Scale, brightness: float) -> bool:
-    ways = [(grey, valid, max(2, 4 / scale.across_mm)), (grey.T, valid.T, max(2, 4 / scale.down_mm))]
-    fine = [_texture(*way) / max(brightness, 1) for way in ways]
-    weak = int(fine[1].mean() < fine[0].mean())
-    weaker = fine[weak].mean()
-    streaked = weaker < 0.5 * fine[1 - weak].mean()
-    if weaker >= 2 * LEAST_TEXTURE or (not streaked and all(_fine_grained(*way[:2]) for way in ways)):
-        return False
-    if weaker >= LEAST_TEXTURE:
-        # This much may be the sensor's noise on a blurred picture. Against the coarse detail, more of it is a fine
-        # grain, and less is the slope of that detail itself.
-        pixels, usable, lag = ways[weak]
-        coarse, coarser = (_texture(pixels, usable, times * lag).mean() / brightness for times in (6, 24))
-        if not 0.2 * coarse < weaker < 0.6 * max(coarse, coarser):
-            return False
-    # A smooth surface is still in focus if what lies on it is sharp. Motion leaves edges sharp one way, so that is
-    # enough only on ground with no grain at all.
-    edges = fine if np.median(fine[1 - weak]) == 0 else [fine[weak]]
-    return bool(max(texture.max() for texture in edges) < SHARP_EDGE)
+    finest_px = _finest_px(_power(patches[exposed]), rounding)
+    finest_mm = finest_px * np.array([scale.across_mm, np.mean(scale), scale.down_mm, np.mean(scale)])
+    worst_mm = round(float(finest_mm.max()), 1)
+    if ((finest_px > COARSEST_PX) & (finest_mm > FINE_ENOUGH_MM)).any():
+        cause = "too dark" if np.median(levels) < 2 * DARKEST else "too blurred or noisy"
+        raise NotSeen(cause, worst_mm if np.isfinite(worst_mm) else None)
+    return worst_mm
 
 
-def _fine_grained(grey: np.ndarray, valid: np.ndarray) -> bool:
-    """Whether a smooth surface, however faint its grain, has more of it at 4 pixels than blur would have left.
-
-    The sensor's noise is alike at every lag, so differences between lags are free of it.
-    """
-    at_2, at_4, at_8 = (_texture(grey, valid, lag).mean() ** 2 for lag in (2, 4, 8))
-    return bool(at_4 - at_2 > max(LEAST_GRAIN, 0.6 * (at_8 - at_4)))
+def jpeg_rounding(path: Path) -> float:
+    """JPEG rounds each wave to a step, which adds a power of step squared over 12 to the waves that matter here."""
+    with warnings.catch_warnings(action="ignore"), Image.open(path) as header:
+        steps = getattr(header, "quantization", {}).get(0)
+    return float(np.mean(np.reshape(steps, (8, 8))[:3, :3] ** 2) / 12) if steps else 0.0
 
 
-def clipped_blocks(grey: np.ndarray) -> np.ndarray:
-    """Which of BLOCKS x BLOCKS parts of the picture are plain black or white, and so show no road."""
-    sample = _sample(grey)
-    clipped = ((sample <= BLACK) | (sample >= WHITE)).astype(np.float32)
-    return cv2.resize(clipped, (BLOCKS, BLOCKS), interpolation=cv2.INTER_AREA) > MOST_CLIPPED
+def lit_blocks(grey: np.ndarray) -> np.ndarray:
+    """Which of BLOCKS x BLOCKS parts of the picture show road: not plain black or white, nor under a failed lamp."""
+    sample = cv2.resize(grey, (BLOCKS * 12, BLOCKS * 12), interpolation=cv2.INTER_NEAREST)
+    lit = _by_block((sample < DARKEST) | (sample >= WHITE)) <= MOST_CLIPPED
+    levels = _by_block(sample)
+    # Shade is as dim as that, but has grain.
+    if (dim := lit & (levels < np.quantile(levels, 0.9) / 3)).any() and min(grey.shape) >= PATCH_PX:
+        power = _power(_patches(grey)).mean(axis=1).reshape(PATCHES, PATCHES, -1)
+        grain, noise = (_by_block(power[..., waves].mean(axis=2)) for waves in (GRAIN, FINE))
+        lit &= ~dim | (grain > 1.5 * noise + FAINTEST[3])
+    return lit
 
 
-def _sample(pixels: np.ndarray) -> np.ndarray:
-    return pixels[:: max(1, pixels.shape[0] // 96), :: max(1, pixels.shape[1] // 96)]
+def _finest_px(power: np.ndarray, rounding: float) -> np.ndarray:
+    """For each direction, from the power by patch, direction and wave."""
+    by_detail = np.argsort(power[..., 4:].sum(axis=(1, 2)))
+    road = power[by_detail[: len(power) - int(LETTERING * len(power))]].mean(axis=0)
+    # Noise is in every patch, while a grain as fine as noise comes and goes.
+    quiet = power[np.argsort(power[..., FINE.stop :].sum(axis=(1, 2)))[: 1 + len(power) // 4]].mean(axis=0)
+    noise = np.maximum(quiet[:, FINEST].mean(), quiet[:, FINE].mean(axis=1).clip(max=SMOOTHED_NOISE))
+    coarse = np.median(power[..., COARSE], axis=0)
+    least = (NOISE_MARGIN * noise + LEAST_KEPT * coarse + rounding)[:, None] + FAINTEST
+
+    # The first wave is mostly shading. From the second, find where the margin over `least` first runs out.
+    margins = np.log(road / least + 1e-9)[:, COARSE:]
+    waves = np.array([_first_zero(WAVES[COARSE:], margin) for margin in margins])
+    with np.errstate(divide="ignore"):
+        return np.maximum(PATCH_PX / waves / 4, 1)
 
 
-def _texture(grey: np.ndarray, valid: np.ndarray, lag_px: float) -> np.ndarray:
-    """Second differences along 32 rows, where the picture is not clipped."""
-    rows = slice(None, None, max(1, len(grey) // 32))
-    lag = min(round(lag_px), grey.shape[1] // 4)
-    lines = cv2.blur(grey[rows].astype(np.float32), (2, 1))  # halves the sensor's noise, which blur leaves alone
-    usable = valid[rows] & (lines < WHITE)
-    before, here, after = slice(None, -2 * lag), slice(lag, -lag), slice(2 * lag, None)
-    texture = abs(lines[:, before] + lines[:, after] - 2 * lines[:, here])
-    texture = texture[usable[:, here] & valid[rows][:, before] & valid[rows][:, after]]
-    return texture if texture.size else np.zeros(1)
+def _first_zero(waves: np.ndarray, margin: np.ndarray) -> float:
+    if margin[0] <= 0:
+        return 0.0
+    end = int(np.argmax(np.append(margin, 0) <= 0))
+    return float(np.interp(0, -margin[end - 1 : end + 1], waves[end - 1 : end + 1]))
+
+
+def _by_block(values: np.ndarray) -> np.ndarray:
+    return values.reshape(BLOCKS, len(values) // BLOCKS, BLOCKS, -1).mean(axis=(1, 3))
+
+
+def _patches(pixels: np.ndarray) -> np.ndarray:
+    """An even sample of the picture, row after row."""
+    middles = (np.arange(PATCHES) + 0.5) / PATCHES
+    tops, lefts = ((middles * side - PATCH_PX / 2).clip(0, side - PATCH_PX).astype(int) for side in pixels.shape)
+    return sliding_window_view(pixels, (PATCH_PX, PATCH_PX))[tops[:, None], lefts].reshape(-1, PATCH_PX, PATCH_PX)
+
+
+def _power(patches: np.ndarray) -> np.ndarray:
+    """By patch, direction and wave."""
+    window, rings = _weights()
+    pixels = patches.astype(np.float32)
+    spectra = rfft2((pixels - pixels.mean(axis=(1, 2), keepdims=True)) * window).reshape(len(patches), -1)
+    return ((spectra.real**2 + spectra.imag**2) @ rings).reshape(len(patches), -1, len(WAVES))
+
+
+@cache
+def _weights() -> tuple[np.ndarray, np.ndarray]:
+    """A Hann window, and what averages a spectrum by wave and direction: across, aslant, down and aslant."""
+    taper = np.hanning(PATCH_PX + 2)[1:-1]
+    frequency = PATCH_PX * (np.fft.rfftfreq(PATCH_PX) + 1j * np.fft.fftfreq(PATCH_PX)[:, None]).reshape(-1, 1, 1)
+    facing = np.cos(2 * np.angle(frequency) - np.arange(4)[:, None] * np.pi / 2).clip(0) ** 2
+    rings = (facing * (1 - abs(abs(frequency) - WAVES)).clip(0)).reshape(len(frequency), -1)
+    return (np.outer(taper, taper) / (taper @ taper)).astype(np.float32), (rings / rings.sum(axis=0)).astype(np.float32)

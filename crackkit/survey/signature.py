@@ -6,6 +6,7 @@ the stones themselves can make two frames agree.
 """
 
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -20,6 +21,7 @@ FEWEST_ROWS = 4
 # Agreement runs from 0 (chance) to 1. Dirt on the lens or a caption agrees with itself, but stays below a repeat.
 REPEAT, OVERLAP = 0.5, 0.22
 EVIDENCE = 12.0  # agreement x root of the bits compared; unrelated real frames reach 10
+COPY = 0.7  # of the road in view, between two savings of one picture
 WHOLE = np.array([[0, 0, 1, 1]], np.float32)
 
 
@@ -39,6 +41,31 @@ class Signature:
         count = int.from_bytes(data[:8], "little")
         boxes = np.frombuffer(data, np.float32, 4 * count, offset=8).reshape(-1, 4)
         return cls(boxes, np.frombuffer(data, np.uint64, offset=8 + 16 * count))
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """Tells which of many frames show the very same road."""
+
+    grains: np.ndarray  # (frames, ROWS), filled up with zeros
+    rows: np.ndarray
+    in_view: np.ndarray  # the share of each picture
+
+    @classmethod
+    def of(cls, stored: Iterable[bytes | None]) -> "Likeness":
+        signatures = [Signature.from_bytes(each) for each in stored]
+        grains = np.zeros((len(signatures), ROWS), np.uint64)
+        for grain, signature in zip(grains, signatures, strict=True):
+            grain[: len(signature.grain)] = signature.grain
+        in_view = [sum((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in each.boxes.tolist()) for each in signatures]
+        return cls(grains, np.array([len(each.grain) for each in signatures]), np.array(in_view))
+
+    def same(self, one: np.ndarray | np.intp, other: np.ndarray | np.intp) -> np.ndarray:
+        """For pairs of places among the frames."""
+        rows = self.rows[one]
+        differing = np.bitwise_count(self.grains[one] ^ self.grains[other]).sum(axis=-1)
+        agreement = 1 - 2 * differing / (COLUMNS * np.maximum(rows, 1))
+        return (rows > 0) & (rows == self.rows[other]) & (agreement >= np.maximum(COPY * self.in_view[one], OVERLAP))
 
 
 def boxes_of(valid: np.ndarray) -> np.ndarray:
