@@ -8,14 +8,18 @@ import cv2
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from PIL import Image, ImageOps
 from tqdm import tqdm
 
 from crackkit.errors import CrackkitError
 from crackkit.labels import OPEN, ROAD, SEALED
+from crackkit.measure.class_masks import cracks_in
 from crackkit.measure.frame import measure_frame
 from crackkit.measure.lines import TOTALS_SCHEMA
 from crackkit.scale import Scale, ScaleLike
 from crackkit.survey.images import FrameRejected, find_images, printable, read_grey
+
+MOST_CLASSES = 24  # more levels than this are soft edges, JPEG's noise or probabilities
 
 
 def measure_masks(masks: Path | str | Iterable[Path | str], mm_per_px: ScaleLike) -> pd.DataFrame:
@@ -30,15 +34,54 @@ def measure_masks(masks: Path | str | Iterable[Path | str], mm_per_px: ScaleLike
 
 
 def read_mask(path: Path) -> np.ndarray:
-    """Labels from a file of two levels, whichever they are: 0 and 1, a colour on black, or blurred by JPEG."""
+    """ROAD, SEALED and OPEN from a file of those levels, of crackkit's classes, or of one colour on black.
+
+    That colour may be 1, red or an alpha channel, and may be blurred by JPEG. Other classes are refused, as nothing
+    says which of them are cracks.
+    """
     try:
         grey = read_grey(path)
     except FrameRejected as error:
         raise CrackkitError(f"{path}: {error}. Replace or remove it.") from None
+    with Image.open(path) as picture:
+        if (cracks := cracks_in(picture)) is not None:
+            return cracks
+        if picture.has_transparency_data:
+            grey = _with_alpha(grey, picture)
     counts = cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel()
-    top = int(grey.max())
+    levels, top = np.flatnonzero(counts), int(grey.max())
     if counts[: top // 4 + 1].sum() < 0.2 * grey.size and counts[OPEN] < grey.size:
         raise CrackkitError(f"{path}: not a mask, as too little of it is black. Give white cracks on black.")
-    if set(np.flatnonzero(counts)) <= {ROAD, SEALED, OPEN} and top == OPEN:
+    if set(levels) <= {ROAD, SEALED, OPEN}:
         return grey
+    if len(levels) > 2 and _has_second_level(grey, levels, exact=picture.format != "JPEG"):
+        raise CrackkitError(
+            f"{path}: it has several classes, and does not say which are cracks. "
+            "Save it with open cracks as 255, sealed cracks as 128 and all else as 0."
+        )
     return cv2.threshold(grey, top // 2, OPEN, cv2.THRESH_BINARY)[1]
+
+
+def _with_alpha(grey: np.ndarray, picture: Image.Image) -> np.ndarray:
+    """A drawing on a clear layer is what can be seen of it, in whatever colour. Otherwise alpha is ignored."""
+    alpha = np.array(ImageOps.exif_transpose(picture).convert("RGBA").getchannel("A"))
+    clear = alpha == 0
+    if clear.all():
+        return grey if np.mean(grey == 0) > 0.5 else alpha  # some writers leave alpha at 0 throughout
+    if clear.mean() < 0.5 and (np.ptp(grey) or not clear.any()):
+        return grey
+    solid = alpha > alpha.max() // 2
+    if 1 < len(np.unique(grey[solid])) <= MOST_CLASSES:
+        return grey * solid if grey[solid].min() or np.mean(grey[solid] == 0) > 0.5 else np.maximum(grey, 1) * solid
+    return cv2.normalize(alpha, alpha, 255, 0, cv2.NORM_INF) if len(np.unique(alpha)) == 2 else alpha
+
+
+def _has_second_level(grey: np.ndarray, levels: np.ndarray, exact: bool) -> bool:
+    """Whether a level below the top stands by itself, and is not just the soft edge of the top one."""
+    top, square = int(levels[-1]), np.ones((3, 3), np.uint8)
+    if len(levels) <= MOST_CLASSES and exact:
+        on_slope = (cv2.erode(grey, square) < grey) & (grey < cv2.dilate(grey, square))
+        return bool(((grey > levels[0]) & (grey < top) & ~on_slope).any())
+    bright = grey > 0.75 * top
+    apart = grey[(grey > top // 8) & ~cv2.dilate(bright.view(np.uint8), square, iterations=8).view(bool)]
+    return apart.size > bright.sum() / 20 and bool(np.ptp(np.percentile(apart, [25, 75])) < top / 8)
