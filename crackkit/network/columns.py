@@ -5,17 +5,18 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from crackkit.errors import CrackkitError
+from crackkit.spelling import plain_lane
 from crackkit.survey.settings import DIRECTIONS
 from crackkit.typed.tables import METRES_PER, Table
 
 ROUTE = ["route_id", "route_name", "road", "road_id", "road_name", "road_number", "ref"]
 DIRECTION = ["dir"]
 
-_END_WORDS = {"from": ["from", "start", "begin"], "to": ["to", "end"]}
+_END_WORDS = {"from": ["from", "start", "begin", "beg"], "to": ["to", "end"]}
 _UNIT_WORDS = {
     "m": ["m", "metres", "meters", "", "measure", "meas", "chainage", "chainage_m"],
     "km": ["km", "chainage_km"],
-    "mi": ["mi", "mile", "miles", "mp", "point"],  # HPMS calls miles Begin_Point and End_Point
+    "mi": ["mi", "mile", "miles", "mp", "milepost", "milepoint", "point"],  # HPMS calls miles Begin_Point and End_Point
     "ft": ["ft", "feet"],
 }
 MEASURES = {
@@ -49,7 +50,7 @@ def usual_words(cells: pd.Series, words: Mapping[str, Sequence[str]]) -> pd.Seri
 
 def lanes_of(table: Table) -> pd.Series:
     """As surveys name them, or "" for all. A spreadsheet may have made 1.0 of lane 1."""
-    return table.text("lane").replace(r"(?i)^(all|both)$|\.0+$", "", regex=True)
+    return table.text("lane").replace(r"(?i)^(all|both)$", "", regex=True).map(plain_lane)
 
 
 def directions_of(table: Table) -> pd.Series:

@@ -1,114 +1,97 @@
-"""The measures at the two ends of every centre line."""
+"""The measures at the two ends of every centre line, from attributes or from the lines' own length."""
+
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-import shapely
 
-from crackkit.network.routes import GEOD
-from crackkit.typed.tables import METRES_PER, Table
+from crackkit.network.chains import as_mostly_drawn, chains_of, ends_of, one_chain
+from crackkit.network.routes import GEOD, within
+from crackkit.typed.tables import Table
 
+ENDS = ["from_m", "to_m"]
 
-def _parts(features: pd.DataFrame) -> pd.DataFrame:
-    """One row for each simple line, under its feature's index, with its length."""
-    parts, feature = shapely.get_parts(features["geometry"].to_numpy(), return_index=True)
-    lonlat, part = shapely.get_coordinates(parts, return_index=True)
-    length = np.bincount(part[1:], GEOD.line_lengths(*lonlat.T) * (part[1:] == part[:-1]), len(parts))
-    return features.iloc[feature].assign(geometry=parts, length_m=length)[length > 0]
+Lengths = TypeVar("Lengths", np.ndarray, pd.Series)
 
 
-def follow_m_values(table: Table, features: pd.DataFrame, m_values: np.ndarray) -> pd.DataFrame:
-    """Cut lines where their M values change pace, so that each piece has its measure evenly spread.
-
-    Files do not say what unit the values are in, but their ratio to the lines' length does.
-    """
-    parts, feature = shapely.get_parts(features["geometry"].to_numpy(), return_index=True)
-    lonlat, part = shapely.get_coordinates(parts, return_index=True)
-    if np.isnan(m_values).any():
-        line = features.index[feature[part[np.isnan(m_values).argmax()]]]
-        raise table.error(line, "some of its points have no M value. Calibrate the route, or export it without them.")
-    within = part[1:] == part[:-1]
-    run = np.concatenate([[0], np.cumsum(GEOD.line_lengths(*lonlat.T) * within)])
-    ratio = run[-1] / np.abs(np.diff(m_values))[within].sum()
-    measure = m_values * min(METRES_PER.values(), key=lambda metres: abs(np.log(metres / ratio)))
-
-    graphs = shapely.linestrings(run, measure, np.arange(len(run)), indices=part)
-    kept = shapely.get_coordinates(shapely.simplify(graphs, 0.5, preserve_topology=False), include_z=True)[:, 2].astype(
-        int
-    )
-    first, last = kept[:-1], kept[1:]
-    is_piece = (part[first] == part[last]) & (measure[first] != measure[last]) & (run[first] != run[last])
-    first, last = first[is_piece], last[is_piece]
-    pieces = [shapely.linestrings(lonlat[start : end + 1]) for start, end in zip(first, last, strict=True)]
-    return (
-        features.iloc[feature[part[first]]]
-        .assign(geometry=pieces, from_m=measure[first], to_m=measure[last])
-        .reset_index(drop=True)
-    )
-
-
-def spread_measures(table: Table, features: pd.DataFrame, from_m: pd.Series, to_m: pd.Series) -> pd.DataFrame:
-    """Share each feature's measures among its parts."""
-    parts = _parts(features)
-    length = parts.groupby(level=0)["length_m"].sum()
-    span = to_m - from_m
-    if (wrong := (span.abs() - length).abs() > 0.15 * length + 20).any() or (wrong := span == 0).any():
-        line = wrong.idxmax()
+def spread_measures(table: Table, lines: pd.DataFrame, from_m: pd.Series, to_m: pd.Series) -> pd.DataFrame:
+    """Share each feature's measures among its `lines`. Blank or equal measures are none, and give NaN."""
+    length = lines.groupby(level=0)["length_m"].sum()
+    from_m, span = from_m[length.index], (to_m - from_m)[length.index].replace(0, np.nan)
+    # Where each line's ends lie along its feature. A measure may run on through the gaps between them.
+    length_m, ends = lines["length_m"].to_numpy(), ends_of(lines)
+    along = np.c_[np.zeros(len(lines)), length_m]
+    for feature, rows in lines.groupby(level=0).indices.items():
+        if len(rows) > 1 and pd.notna(span[feature]):
+            chain, forward = as_mostly_drawn(one_chain(ends[rows]), length_m[rows])
+            rows = rows[chain]
+            if length_m[rows[forward]].sum() < 0.51 * length[feature]:
+                raise table.error(feature, "half of it is drawn each way, so its start is not known. Reverse one part.")
+            in_order = _turned(ends[rows], forward)
+            gaps = GEOD.inv(*in_order[:-1, 1].T, *in_order[1:, 0].T)[2]
+            gaps *= np.clip((abs(span[feature]) - length[feature]) / max(gaps.sum(), 1e-9), 0, 1)
+            far = np.cumsum(length_m[rows] + np.r_[0, gaps])
+            along[rows] = _turned(np.c_[far - length_m[rows], far], forward)
+    whole = pd.Series(along.max(axis=1), lines.index).groupby(level=0).max()
+    if (wrong := _misfit(span, whole)).any():
+        feature = wrong.idxmax()
         raise table.error(
-            line,
-            f"its measures span {abs(span[line]):.1f} m, but the line is {length[line]:.1f} m long. "
+            feature,
+            f"its measures span {abs(span[feature]):.1f} m, but the line is {length[feature]:.1f} m long. "
             "Correct them, or name their unit in the headings: from_m, from_km, from_mi or from_ft.",
         )
-    start, scale = from_m.loc[parts.index], (span / length).loc[parts.index]
-    end = start + parts.groupby(level=0)["length_m"].cumsum() * scale
-    return parts.assign(from_m=end - parts["length_m"] * scale, to_m=end).reset_index(drop=True)
+    start, scale = (values.loc[lines.index].to_numpy() for values in (from_m, span / whole))
+    return lines.assign(from_m=start + along[:, 0] * scale, to_m=start + along[:, 1] * scale)
 
 
-def join_routes(features: pd.DataFrame) -> pd.DataFrame:
-    """Give measures to lines that have none: along each route's joined lines, the way that most of them are drawn.
+def fill_measures(table: Table, lines: pd.DataFrame) -> pd.DataFrame:
+    """Give measures to lines that lack them, from the lines of their route that they join.
 
-    A further piece of the route, not joined to the first, starts at a later whole kilometre.
+    A route with none at all is measured from 0, the way that most of it is drawn. A further piece of it, not joined
+    to the first, starts at a later whole kilometre.
     """
-    parts = _parts(features).reset_index(drop=True)
-    parts["from_m"], parts["to_m"] = 0.0, parts["length_m"]
-    geometry, length = parts["geometry"].to_numpy(), parts["length_m"].to_numpy()
-    ends = np.stack([shapely.get_coordinates(shapely.get_point(geometry, end)) for end in (0, -1)], axis=1)
-    measures = parts[["from_m", "to_m"]].to_numpy(copy=True)
-    for rows in parts.groupby("route").indices.values():
-        if len(rows) > 1:
-            start = 0.0
-            for chain, forward in _chains(ends[rows]):
-                if length[rows[chain]] @ np.where(forward, 1, -1) < 0:
-                    chain, forward = chain[::-1], ~forward[::-1]
-                edges = start + np.concatenate([[0], np.cumsum(length[rows[chain]])])
-                measures[rows[chain], 0] = np.where(forward, edges[:-1], edges[1:])
-                measures[rows[chain], 1] = np.where(forward, edges[1:], edges[:-1])
-                start = np.ceil(edges[-1] / 1000 + 0.1) * 1000
-    return parts.assign(from_m=measures[:, 0], to_m=measures[:, 1])
+    length_m, ends, given = lines["length_m"].to_numpy(), ends_of(lines), lines[ENDS].to_numpy(float)
+    lacking, measures = np.isnan(given).any(axis=1), given.copy()
+    for rows in lines.groupby("route").indices.values():
+        if not lacking[rows].any():
+            continue
+        start, measured = 0.0, np.isfinite(given[rows]).any()
+        for chain in chains_of(ends[rows]) if len(rows) > 1 else [(np.array([0]), np.array([True]))]:
+            order, forward = as_mostly_drawn(chain, length_m[rows])
+            own = rows[order]
+            along = np.repeat(np.r_[0, np.cumsum(length_m[own])], 2)[1:-1]
+            filled = _filled(along, _turned(given[own], forward).ravel()) if measured else start + along
+            measures[own] = _turned(filled.reshape(-1, 2), forward)
+            start = np.ceil((start + along[-1]) / 1000 + 0.1) * 1000
+        new, known = rows[lacking[rows]], rows[~lacking[rows]]
+        middles = measures[new].mean(axis=1)
+        if (lost := np.isnan(middles) | within(middles, np.sort(given[known]))).any():
+            raise table.error(
+                lines.index[new[lost.argmax()]],
+                f"it lacks measures, and the rest of route {lines['route'].iloc[rows[0]]} does not show what they "
+                "are. Give it measures, or a route name of its own.",
+            )
+    return lines.assign(from_m=measures[:, 0], to_m=measures[:, 1])
 
 
-def _chains(ends: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Lines that meet end to end, in order, and whether each is drawn the way that its chain runs."""
-    points = shapely.points(ends.reshape(-1, 2))
-    meeting: dict[int, list[int]] = {}
-    about_a_metre = 1e-5
-    for end, other in shapely.STRtree(points).query(points, "dwithin", about_a_metre).T.tolist():
-        meeting.setdefault(end, []).append(other)
-    left = set(range(len(ends)))
+def _filled(along: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Measures between and beyond the given ones. They stay NaN where those leave the wrong room, or there are none."""
+    known = pd.DataFrame({"along": along, "measure": given}).mask(pd.Series(np.isnan(given)), axis=0)
+    before, after = known.ffill(), known.bfill()
+    run, rise = (after - before).to_numpy().T
+    between = before["measure"] + rise * (along - before["along"]) / np.maximum(run, 1e-9)
+    sense = -1 if np.nansum(np.diff(given)[::2]) < 0 else 1
+    nearest = before.fillna(after)
+    beyond = nearest["measure"] + sense * (along - nearest["along"])
+    return np.where(np.isnan(run), beyond, between.mask(_misfit(rise, run)))
 
-    def follow(end: int) -> list[int]:
-        """The ends by which further lines are entered. Line i has the ends 2i and 2i + 1."""
-        entered = []
-        while onward := [other for other in meeting[end] if other // 2 in left]:
-            entered.append(min(onward, key=lambda other: (other % 2 == end % 2, other)))
-            left.remove(entered[-1] // 2)
-            end = entered[-1] ^ 1
-        return entered
 
-    chains = []
-    for line in range(len(ends)):
-        if line in left:
-            left.remove(line)
-            ahead, behind = follow(2 * line + 1), follow(2 * line)
-            entries = np.array([*(end ^ 1 for end in reversed(behind)), 2 * line, *ahead])
-            chains.append((entries // 2, entries % 2 == 0))
-    return chains
+def _misfit(span_m: Lengths, length_m: Lengths) -> Lengths:
+    return abs(abs(span_m) - length_m) > 0.15 * length_m + 20
+
+
+def _turned(pairs: np.ndarray, forward: np.ndarray) -> np.ndarray:
+    """Each line's pair of ends, swapped where the line is not drawn `forward`."""
+    turned = pairs.copy()
+    turned[~forward] = pairs[~forward, ::-1]
+    return turned

@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyproj
 import shapely
 
+from crackkit.spelling import lane_key, name_key
+
 GEOD = pyproj.Geod(ellps="WGS84")
 # Ends of lines and sections that lie closer than this are one place, drawn or rounded twice.
 SNAP_M = 5.0
@@ -74,7 +76,7 @@ class Network:
         if route is None or route in self:
             return route
         names = pd.concat([self.lines["route"], self.sections["route"]]).drop_duplicates()
-        alike = names[plain_names(names) == plain_names(pd.Series([route]))[0]]
+        alike = names[names.map(name_key) == name_key(route)]
         return alike.iloc[0] if len(alike) == 1 else route
 
     def vertices(self, lines: np.ndarray) -> Vertices:
@@ -94,7 +96,8 @@ class Network:
         rows = [
             row
             for row in self._sections_by_route.get(route, [])
-            if self._section_lanes[row, 0] in ("", direction) and self._section_lanes[row, 1] in ("", lane)
+            if self._section_lanes[row, 0] in ("", direction)
+            and lane_key(self._section_lanes[row, 1]) in ("", lane_key(lane))
         ]
         ranges = self._section_measures[rows]
         order = np.argsort(ranges[:, 0])

@@ -1,6 +1,6 @@
 """Management sections, given by route and measure or drawn as lines."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -30,8 +30,8 @@ _HEADINGS = {
 _WITHIN_M, _STEP_M = 20.0, 10.0
 
 
-def read_sections(path: Path, network: Network, lines_measured: bool) -> pd.DataFrame:
-    """`lines_measured` says that the measures of the network's lines are the agency's own."""
+def read_sections(path: Path, network: Network, measured_routes: Collection[str]) -> pd.DataFrame:
+    """`measured_routes` are those whose centre lines have measures that are the agency's own."""
     table, lines = _read(path, _HEADINGS)
     if "section_id" not in table or not len(table):
         raise CrackkitError(f"{path}: no sections. Expected rows of section_id, route, from_m and to_m.")
@@ -44,7 +44,7 @@ def read_sections(path: Path, network: Network, lines_measured: bool) -> pd.Data
     )
     if (measures := measures_of(table)) is not None and "route" in table:
         sections = sections.assign(from_m=np.minimum(*measures), to_m=np.maximum(*measures))
-        _check_on_routes(table, sections, network, lines_measured)
+        _check_on_routes(table, sections, network, measured_routes)
     elif lines is not None and len(network.lines):
         sections = sections.drop(columns="route").join(_locate(lines, sections["route"], network))
         lost = sections["route"].isna()
@@ -103,7 +103,7 @@ def _locate(lines: pd.Series, named: pd.Series, network: Network) -> pd.DataFram
     return spans[(length > _STEP_M + 1) | (length == length.groupby("feature").transform("max"))].reset_index("route")
 
 
-def _check_on_routes(table: Table, sections: pd.DataFrame, network: Network, lines_measured: bool) -> None:
+def _check_on_routes(table: Table, sections: pd.DataFrame, network: Network, measured_routes: Collection[str]) -> None:
     route, length = table.text("route", required=True), sections["to_m"] - sections["from_m"]
     if length.median() < 2 * SNAP_M:
         raise CrackkitError(
@@ -117,9 +117,8 @@ def _check_on_routes(table: Table, sections: pd.DataFrame, network: Network, lin
         measures = network.lines.melt("route", ["from_m", "to_m"]).groupby("route")["value"]
         outside = (sections["from_m"] >= route.map(measures.max())) | (sections["to_m"] <= route.map(measures.min()))
         table.refuse(outside, "section_id", "lies beyond its route's centre line. Give the lines from_m and to_m.")
-    if not lines_measured:
-        in_pieces = route.map({name: len(network.extents(name)) > 1 for name in route.unique()})
-        table.refuse(in_pieces, "route", "has centre lines that do not join up. Give the lines from_m and to_m.")
+    in_pieces = route.isin([name for name in set(route).difference(measured_routes) if len(network.extents(name)) > 1])
+    table.refuse(in_pieces, "route", "has centre lines that do not join up. Give the lines from_m and to_m.")
 
 
 def _check_apart(table: Table, sections: pd.DataFrame) -> None:

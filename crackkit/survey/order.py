@@ -22,7 +22,7 @@ def steady_times(seconds: np.ndarray, names: Sequence[str], notes: list[str]) ->
     times = seconds[known]
     if len(np.unique(times)) < 2:
         return seconds, False
-    count = _counts([names[index] for index in known])
+    count = _counts([names[index] for index in known.tolist()])
     back = np.diff(times) < 0
     stray, trusted = np.zeros(len(times), bool), True
     if back.sum() <= len(times) / 4 and not _sort_evenly(times):
