@@ -1,6 +1,7 @@
 """The names and codes that agencies give to a road's surface."""
 
 import re
+import unicodedata
 
 # PAVER's codes: AC, AAC (asphalt over asphalt), APC (asphalt over concrete), ST (surface treatment), PCC, GR, BR.
 _WORDS = {
@@ -25,5 +26,5 @@ def surface_of(typed: str) -> str:
 
 def kind_of_surface(typed: str) -> str | None:
     """`asphalt`, `concrete` or `other`; None if the text names no surface."""
-    found = _KNOWN.search(re.sub(r"[\W_\d]+", " ", typed.lower().replace(".", "")))
+    found = _KNOWN.search(re.sub(r"[\W_\d]+", " ", unicodedata.normalize("NFKC", typed).lower().replace(".", "")))
     return found.lastgroup if found else None

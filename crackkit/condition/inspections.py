@@ -8,7 +8,7 @@ import pandas as pd
 
 from crackkit.condition.findings import gather
 from crackkit.condition.ground import Ground
-from crackkit.condition.observations import POINT_M, ROAD, is_too_large, keyed, of_survey
+from crackkit.condition.observations import POINT_M, is_too_large, keyed, of_survey
 from crackkit.condition.ranges import length_within, parts_of
 from crackkit.condition.settings import ScoringSettings
 from crackkit.condition.summaries import crack_distresses
@@ -30,7 +30,7 @@ def observed_in(
     observations: pd.DataFrame, units: pd.DataFrame, survey_id: str, day: date | None, within_days: int
 ) -> pd.DataFrame:
     """Each observation's part in each `unit`, from `start` to `end` on the roads' axis. Quantities go by length."""
-    roads = keyed(units.drop_duplicates(ROAD))[["key", "road", "offset"]]
+    roads = keyed(units.drop_duplicates("road"))[["key", "road", "offset"]]
     rows = keyed(of_survey(observations, survey_id, day, within_days)).merge(roads, on="key")
     start = (rows["from_m"] + rows["offset"]).to_numpy()
     end = np.maximum(rows["to_m"] + rows["offset"], start + POINT_M).to_numpy()

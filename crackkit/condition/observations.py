@@ -2,6 +2,7 @@
 
 from datetime import date
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from crackkit.condition.pci import QUANTITY_UNITS
 from crackkit.condition.typed_distresses import DISTRESS_COLUMNS, DISTRESS_HEADINGS, distress_rows
 from crackkit.errors import CrackkitError
 from crackkit.network.columns import DIRECTION, MEASURES, ROUTE, directions_of, lanes_of, measures_of
-from crackkit.network.routes import plain_names
+from crackkit.spelling import ROAD_KEYS, name_key
 from crackkit.typed.tables import Table, read_table
 
 _HEADINGS = {
@@ -25,7 +26,6 @@ _HEADINGS = {
     "date": ["inspection_date", "survey_date"],
 }
 _UNIT_ID = r"^(?P<route>.+)/(?P<direction>[^/]+)/(?P<lane>[^/]+)/(?P<from_m>-?\d+)-(?P<to_m>-?\d+)$"
-ROAD = ["route", "direction", "lane"]
 POINT_M = 1e-3  # the length given to an observation that has none
 _LISTED = 5
 # A lane's own width is known only with its survey. No lane is as wide as two.
@@ -120,12 +120,12 @@ def unused_observations(observations: pd.DataFrame, units: pd.DataFrame, within_
         next_start = np.append(own["from_m"], np.inf)[np.searchsorted(own["to_m"], rows["from_m"], side="right")]
         used |= set(rows["line"][next_start < np.maximum(rows["to_m"], rows["from_m"] + POINT_M)])
     unused = keyed(observations[~observations["line"].isin(used)])
-    routes = dict(zip(plain_names(units["route"]), units["route"], strict=True))
-    unused["known_route"] = plain_names(unused["route"]).isin(routes)
+    routes = {name_key(route): route for route in units["route"].unique()}
+    unused["known_route"] = unused["route"].map(name_key).isin(routes)
 
     def cause(row: pd.Series) -> str:
         if not row["known_route"]:
-            like = get_close_matches(row["route"].lower(), routes, 1)
+            like = get_close_matches(name_key(row["route"]), routes, 1)
             return f'no survey has route "{row["route"]}".' + (f" Did you mean {routes[like[0]]}?" if like else "")
         road = f"{row['route']}, {row['direction']}, lane {row['lane']}"
         when = f" within {within_days} days of {row['date']:%Y-%m-%d}" if pd.notna(row["date"]) else ""
@@ -145,5 +145,5 @@ def of_survey(observations: pd.DataFrame, survey_id: str, day: date | None, with
 
 
 def keyed(rows: pd.DataFrame) -> pd.DataFrame:
-    route, direction, lane = (plain_names(rows[part]) for part in ROAD)
+    route, direction, lane = (rows[part].map(cache(key)).astype("str") for part, key in ROAD_KEYS.items())
     return rows.assign(key=route + "/" + direction + "/" + lane)

@@ -74,7 +74,8 @@ WITH u AS MATERIALIZED (
     FROM agency_road a JOIN entered e USING (section_id, route)
     GROUP BY ALL HAVING NOT bool_or(a.from_m < e.to_m AND e.from_m < a.to_m)
 ), whole AS (
-    SELECT section_id, route, direction, lane, min(from_m) AS first_m, max(to_m) AS last_m, sum(to_m - from_m) AS whole_m
+    SELECT section_id, route, direction, lane, min(from_m) AS first_m, max(to_m) AS last_m,
+        sum(to_m - from_m) AS whole_m
     FROM (FROM entered UNION ALL FROM not_entered) GROUP BY ALL
 ), totals AS (
     SELECT section_id, route, direction, lane,
@@ -110,17 +111,18 @@ CREATE VIEW unit_work AS
 WITH u AS MATERIALIZED (
     FROM latest_units
 ), items AS (
-    SELECT u.*, kind,
+    SELECT u.*, kind, in_wheel_path,
         CASE WHEN width_to_mm <= 5 THEN 'too narrow' WHEN width_from_mm >= 25 THEN 'too wide' ELSE 'seal' END AS work,
         width_from_mm, width_to_mm, length_m * share AS length_m, NULL::DOUBLE AS fatigue_m2
     FROM crack_widths JOIN u USING (survey_id, unit_id) WHERE NOT sealed AND kind != 'alligator'
     UNION ALL
-    SELECT *, 'alligator', 'fatigue', NULL, NULL, NULL, wheel_path_fatigue_m2 FROM u WHERE wheel_path_fatigue_m2 > 0
+    SELECT *, 'alligator', true, 'fatigue', NULL, NULL, NULL, wheel_path_fatigue_m2
+    FROM u WHERE wheel_path_fatigue_m2 > 0
 )
-SELECT unit_id, section_id, route, direction, lane, district, surface, work, kind, width_from_mm, width_to_mm,
-    from_m, to_m, sum(length_m) AS length_m, sum(fatigue_m2) AS area_m2,
+SELECT unit_id, section_id, route, direction, lane, district, surface, work, kind, in_wheel_path,
+    width_from_mm, width_to_mm, from_m, to_m, length_m, fatigue_m2 AS area_m2,
     NOT contains(coalesce(flags, ''), 'widths_unreliable') AS widths_reliable
-FROM items GROUP BY ALL;
+FROM items;
 
 CREATE VIEW work_list AS
 SELECT section_id, route, direction, lane, district, surface, work, width_from_mm, width_to_mm,

@@ -67,8 +67,8 @@ def test_an_observation_without_a_place_is_refused(typed, text, message):
 
 
 def test_a_route_is_matched_whatever_its_case_and_spaces(drive, typed):
-    observations = read_observations(typed(BY_PLACE + "a 1,increasing,5,9,rutting,L,2,\n"))
-    scored = drive().score(observations=observations)
+    observations = read_observations(typed(BY_PLACE + "a - 1,increasing,5,9,rutting,L,2,\n"))
+    scored = drive(lane="01").score(observations=observations)
     assert merged(scored) == [["rutting", 2, "observed"]]
     assert unused_observations(observations, scored.units, 183) == []
 
@@ -192,3 +192,9 @@ def test_a_percentage_is_of_the_lane_between_the_rows_measures(drive, typed):
 def test_a_percentage_that_cannot_be_is_refused(typed, row, message):
     with pytest.raises(CrackkitError, match=message):
         observe(typed, row)
+
+
+@pytest.mark.parametrize("rows", [[], ["0,60,none,,,"]])
+def test_a_survey_without_a_date_or_an_observation_is_scored(drive, typed, rows):
+    units = drive(60, date=None).crack((0, 0), (60, 0), 20).score(observations=observe(typed, *rows)).units
+    assert units[["pci", "pci_basis"]].values.tolist() == [[71.6, "inspected" if rows else "images"]]
