@@ -1,5 +1,6 @@
 """The agency's own observations of what pictures of cracks do not show: reading them, and their surveys."""
 
+import re
 from datetime import date
 from difflib import get_close_matches
 from functools import cache
@@ -30,8 +31,9 @@ POINT_M = 1e-3  # the length given to an observation that has none
 _LISTED = 5
 # A lane's own width is known only with its survey. No lane is as wide as two.
 _WIDEST_LANE_M = 7.5
-# Measures in km or miles stay under this, and most lengths observed are then under the second.
-_LONGEST_ROUTE_KM, _USUAL_LENGTH_KM = 1000, 2
+_LONGEST_ROUTE_KM = 1000
+# Lengths mostly under this may be km or miles. A heading that says metres is trusted further than a bare "from".
+_SHORT_IF_STATED, _SHORT_IF_BARE = 2, 10
 
 
 def read_observations(path: Path | str) -> pd.DataFrame:
@@ -99,14 +101,14 @@ def _places_given(table: Table) -> pd.DataFrame:
 
 def _check_metres(table: Table, start: pd.Series, end: pd.Series) -> None:
     """Kilometres or miles taken for metres would put every row at the start of its route."""
-    length = (end - start).abs()
-    doubtful = (length < _USUAL_LENGTH_KM).where(length > 0, start % 0.5 != 0)
+    length, stated = (end - start).abs(), re.search(r"(?i)(?<!fro)m(etres|eters)?\W*$", table.headings["from_m"])
+    doubtful = (length < (_SHORT_IF_STATED if stated else _SHORT_IF_BARE)).where(length > 0, start % 0.5 != 0)
     if doubtful.mean() >= 0.5 and end.max() < _LONGEST_ROUTE_KM:
         table.refuse(
             doubtful,
             "from_m",
             "looks like km or miles. If so, head the measures from_km and to_km, or from_mi and to_mi. "
-            "If they are metres, give a spot as a whole metre, with no end.",
+            "If they are metres, head them from_m and to_m, and give a spot as a whole metre, with no end.",
         )
 
 

@@ -198,3 +198,10 @@ def test_a_percentage_that_cannot_be_is_refused(typed, row, message):
 def test_a_survey_without_a_date_or_an_observation_is_scored(drive, typed, rows):
     units = drive(60, date=None).crack((0, 0), (60, 0), 20).score(observations=observe(typed, *rows)).units
     assert units[["pci", "pci_basis"]].values.tolist() == [[71.6, "inspected" if rows else "images"]]
+
+
+def test_short_lengths_need_a_heading_that_says_metres(typed):
+    row = "A1,increasing,5,10,potholes,L,1,"
+    assert read_observations(typed(BY_PLACE.replace("_m", " (m)") + row)).to_m[0] == 10
+    with pytest.raises(CrackkitError, match="looks like km"):
+        read_observations(typed(BY_PLACE.replace("_m", "") + row))
