@@ -19,4 +19,5 @@ from .store.reader import open_store as open_store
 from .store.status import status as status
 from .survey.check import check_survey as check_survey
 from .training.evaluate import evaluate as evaluate
+from .training.teacher import teach as teach
 from .training.train import train as train

@@ -1,17 +1,19 @@
-"""Pictures to cleaned crack masks."""
+"""Pictures to cleaned masks, of cracks or of every class."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-import cv2
+import numpy as np
+from PIL import Image
 from tqdm import tqdm
 
 from crackkit.detect import load_detector
 from crackkit.errors import CrackkitError
 from crackkit.jobs.processes import usable_cores
+from crackkit.labels import COLOURS
 from crackkit.measure import clean_mask
 from crackkit.scale import Scale, ScaleLike
 from crackkit.survey.images import FrameRejected, find_images, read_grey
@@ -60,8 +62,12 @@ def segment(
     mm_per_px: ScaleLike | None = None,
     model: str | Path | None = None,
     device: str = "auto",
+    classes: bool = False,
 ) -> Segmented:
-    """Write a 0/255 mask for each picture, at its size. A picture that cannot be read gets none; the rest go on."""
+    """Write a mask for each picture, at its size: 0 and 255, or with `classes` a palette of `crackkit.labels.Class`.
+
+    A picture that cannot be read gets none; the rest go on.
+    """
     scale = None if mm_per_px is None else Scale.of(mm_per_px)
     masks = _mask_paths([Path(path) for path in ([images] if isinstance(images, Path | str) else images)], Path(out))
     detector = load_detector(model, device)
@@ -69,13 +75,17 @@ def segment(
 
     def write(picture: Path) -> None:
         try:
-            mask = clean_mask(detector.detect(read_grey(picture), scale), scale)
+            seen = detector.see(read_grey(picture), scale)
         except FrameRejected as reason:
             rejected[picture] = str(reason)
             masks[picture].unlink(missing_ok=True)  # a mask from an earlier run would pass for this picture's
             return
         masks[picture].parent.mkdir(parents=True, exist_ok=True)
-        masks[picture].write_bytes(cv2.imencode(".png", cv2.compare(mask, 0.0, cv2.CMP_GT))[1].tobytes())  # type: ignore[call-overload]
+        seen = replace(seen, cracks=clean_mask(seen.cracks, scale))
+        mask = Image.fromarray(seen.classes() if classes else (seen.cracks > 0) * np.uint8(255))
+        if classes:
+            mask.putpalette(b"".join(bytes.fromhex(colour[1:]) for colour in COLOURS.values()))
+        mask.save(masks[picture], compress_level=1)
 
     list(in_threads(write, masks))
     return Segmented({p: m for p, m in masks.items() if p not in rejected}, dict(sorted(rejected.items())))

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 
-# The context network's coarsest step: pictures are padded to a multiple of it, and blocks start on one.
-GRID_PX = 32
-# One verdict of the context network, "maybe cracked" and "sealed", for each square of this side.
+from crackkit.labels import AREAS, SURFACES, VIEWS
+
+# The context network gives its verdicts for each square of this side.
 CELL_PX = 8
-# How far the context network and the lighting correction together see, rounded up to the grid.
-CONTEXT_REACH_PX = 384
+# The verdicts, in order: "maybe cracked" and "sealed"; then, if the model knows classes, three choices of one each.
+CRACKED, SEALANT = 0, 1
+AREA = slice(2, 2 + len(AREAS))
+SURFACE = slice(AREA.stop, AREA.stop + len(SURFACES))
+VIEW = slice(SURFACE.stop, SURFACE.stop + len(VIEWS))
+CHOICES = (AREA, SURFACE, VIEW)
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,22 @@ class Architecture:
     fold: int = 1  # fold x fold pixels enter as channels: nothing is lost, and the work falls by its square
     batch_norm: bool = False
     patchwise: bool = False  # weights trained on patches lean on their zero padding, so they are run on patches
-    context: tuple[int, ...] = ()  # widths at 1/4, 1/8, 1/16 and 1/32 of the picture; none for the paper's network
+    context: tuple[int, ...] = ()  # widths at 1/4 of the picture, 1/8 and so on; none for the paper's network
+    classes: bool = False  # whether it also gives areas, the surface and the view
+
+    @property
+    def verdicts(self) -> int:
+        return VIEW.stop if self.classes else AREA.start
+
+    @property
+    def grid_px(self) -> int:
+        """The context network's coarsest step: pictures are padded to a multiple of it, and blocks start on one."""
+        return 2 ** (max(len(self.context), 4) + 1)
+
+    @property
+    def reach_px(self) -> int:
+        """How far the context network and the lighting correction together see, rounded up to the grid."""
+        return 12 * self.grid_px
 
     @property
     def stride(self) -> int:
@@ -45,3 +64,5 @@ class Decision:
     screen: float = 0.2  # the Parallel ResNet skips ground that the context network rates below this
     sealed: float = 0.8
     views: int = 1  # flips and turns averaged, up to 8
+    area_core: float = 0.85  # an area is kept only if it is this certain somewhere
+    pothole_core: float = 0.85

@@ -5,13 +5,10 @@ import numpy as np
 
 from crackkit import labels
 from crackkit.detect.architecture import CELL_PX, Decision
-from crackkit.detect.joints import erase_joints, ruled_length
 from crackkit.detect.tiling import Box
 
 # The certain pixels that a stretch needs: about 8 px of a thin crack.
 CORE_PX = 24
-# A stretch that keeps to a ruler this far, and is mostly in doubt, is a scrap of a joint.
-DOUBTED_PX = 50
 VOTING_CELLS, SURELY_OPEN = 21, 0.1
 
 
@@ -33,16 +30,13 @@ def decide(crack: np.ndarray, sealed: np.ndarray, decision: Decision) -> np.ndar
         x, y = found.reshape(-1, 2).T.astype(np.intp)
         count, parts = cv2.connectedComponents(above)
         part = parts[y, x].astype(np.intp)
-        size = np.bincount(part, minlength=count).clip(1)
         core = np.bincount(part[crack[box.slices][y, x] >= decision.core * 255], minlength=count)
-        joint = (ruled_length(part, size, x, y) > DOUBTED_PX) & (2 * core < size)
-        certain = (core >= CORE_PX) & ~joint
+        certain = core >= CORE_PX
         cells = Box(top, top + height, left, left + width).slices
         cell = y // CELL_PX * width + x // CELL_PX
         kept = certain[part] & (islands[cells].ravel()[cell] == island)
         is_sealed = _sealed_cells(sealed[cells], cell[kept], decision.sealed).ravel()
         mask[box.slices][y[kept], x[kept]] = np.where(is_sealed[cell[kept]], labels.SEALED, labels.OPEN)
-    erase_joints(mask)
     return mask
 
 

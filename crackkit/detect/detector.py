@@ -1,4 +1,4 @@
-"""A grey picture to a crack mask, in bounded memory, on any runtime."""
+"""A grey picture to its cracks and areas, in bounded memory, on any runtime."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,10 +10,11 @@ import cv2
 import numpy as np
 
 from crackkit.detect import tiling
-from crackkit.detect.architecture import CELL_PX, CONTEXT_REACH_PX, GRID_PX, Architecture, Decision
+from crackkit.detect.architecture import CELL_PX, CRACKED, SEALANT, Architecture, Decision
 from crackkit.detect.deciding import decide
 from crackkit.detect.devices import resolve_device
 from crackkit.detect.model_file import Model, read_model, resolve_model
+from crackkit.detect.sighting import Sighting, read_verdicts
 from crackkit.scale import Scale
 
 # The networks were trained on pixels up to twice as long as wide, and on cracks up to 70 px wide.
@@ -28,7 +29,7 @@ class Runtime(Protocol):
         """Tiles over the wanted cells, of the shapes that this runtime draws fastest."""
 
     def look(self, grey: np.ndarray) -> tuple[Any, Any, np.ndarray]:
-        """The lit picture and features, in the runtime's own arrays, and the (2, rows, columns) verdicts."""
+        """The lit picture and features, in the runtime's own arrays, and the (verdicts, rows, columns) chances."""
 
     def draw(self, windows: Sequence[tuple[Any, Any]]) -> Iterator[np.ndarray]:
         """The probability of crack in 255ths, for windows of the lit picture and features."""
@@ -42,35 +43,35 @@ class Detector:
     block_px: int = 3072  # a 4096 x 2048 frame is one block
 
     def detect(self, grey: np.ndarray, scale: Scale | None = None) -> np.ndarray:
-        """A mask of `crackkit.labels`, the size of the picture. With no scale, at native resolution alone."""
-        if scale is None:
-            return decide(*self.probabilities(grey), self.decision)
-        size = grey.shape[::-1]
-        squarer = Scale(*(min(side, MAX_ASPECT * min(scale)) for side in scale))
-        if squarer != scale:
-            stretched = [round(px * old / new) for px, old, new in zip(size, scale, squarer, strict=True)]
-            mask = self.detect(cv2.resize(grey, stretched, interpolation=cv2.INTER_CUBIC), squarer)
-            return cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        mask = self.detect(grey)
-        if WIDEST_CRACK_MM / min(scale) > WIDEST_CRACK_PX and min(size) > WIDEST_CRACK_PX:
-            self._add_wide_cracks(mask, grey, scale)
-        return mask
+        """The crack mask alone: ROAD, SEALED or OPEN for each pixel."""
+        return self.see(grey, scale).cracks
 
-    def _add_wide_cracks(self, mask: np.ndarray, grey: np.ndarray, scale: Scale) -> None:
+    def see(self, grey: np.ndarray, scale: Scale | None = None) -> Sighting:
+        """All that the model finds in a picture. With no scale, at native resolution alone."""
+        return self._at_any_scale(grey, scale).on_pavement()
+
+    def _at_any_scale(self, grey: np.ndarray, scale: Scale | None) -> Sighting:
+        size = grey.shape[::-1]
+        if scale and (squarer := Scale(*(min(side, MAX_ASPECT * min(scale)) for side in scale))) != scale:
+            stretched = [round(px * old / new) for px, old, new in zip(size, scale, squarer, strict=True)]
+            return self._at_any_scale(cv2.resize(grey, stretched, interpolation=cv2.INTER_CUBIC), squarer).resized(size)
+        crack, verdicts = self.probabilities(grey)
+        mask = decide(crack, verdicts[SEALANT], self.decision)
+        if not scale or WIDEST_CRACK_MM / min(scale) <= WIDEST_CRACK_PX or min(size) <= WIDEST_CRACK_PX:
+            return read_verdicts(mask, verdicts, self.decision)
+        # Wide cracks and areas are too large to be seen whole at this scale.
         small = cv2.resize(grey, None, fx=1 / COARSE_STEP, fy=1 / COARSE_STEP, interpolation=cv2.INTER_AREA)
-        coarse = self.detect(small, Scale(*(side * COARSE_STEP for side in scale)))
+        coarse = self._at_any_scale(small, Scale(*(side * COARSE_STEP for side in scale)))
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (COARSE_KEPT_PX, COARSE_KEPT_PX))
-        wide = cv2.morphologyEx(coarse, cv2.MORPH_OPEN, disc)
-        if wide.any():
-            wide = cv2.resize(wide, grey.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-            cv2.copyTo(wide, wide, mask)
+        wide = replace(coarse, cracks=cv2.morphologyEx(coarse.cracks, cv2.MORPH_OPEN, disc)).resized(size)
+        return replace(wide, cracks=cv2.copyTo(wide.cracks, wide.cracks, mask))
 
     def probabilities(self, grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of crack, in 255ths for each pixel, and of sealant, for each cell."""
+        """Of crack, in 255ths for each pixel; and of each verdict for each cell, (verdicts, rows, columns)."""
         rows, columns = grey.shape
-        below, beside = -rows % GRID_PX, -columns % GRID_PX
+        below, beside = -rows % self.architecture.grid_px, -columns % self.architecture.grid_px
         padded = cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REFLECT) if below or beside else grey
-        crack, sealed = self._one_view(padded)
+        crack, verdicts = self._one_view(padded)
         if (views := self.decision.views) > 1:
             total = crack.astype(np.uint16)
             for view in range(1, views):
@@ -78,20 +79,20 @@ class Detector:
                 back = np.rot90(self._one_view(turned)[0], -view)
                 total += back.T if view > 3 else back
             crack = (total // views).astype(np.uint8)
-        return crack[:rows, :columns], sealed
+        return crack[:rows, :columns], verdicts[:, : -(-rows // CELL_PX), : -(-columns // CELL_PX)]
 
     def _one_view(self, grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         crack = np.zeros(grey.shape, np.uint8)
-        sealed = np.zeros([side // CELL_PX for side in grey.shape], np.float32)
-        for block in tiling.blocks(grey.shape, self.block_px, GRID_PX):
-            seen = block.grown(CONTEXT_REACH_PX, grey.shape)
+        chances = np.zeros([self.architecture.verdicts, *(side // CELL_PX for side in grey.shape)], np.float32)
+        for block in tiling.blocks(grey.shape, self.block_px, self.architecture.grid_px):
+            seen = block.grown(self.architecture.reach_px, grey.shape)
             lit, features, verdicts = self.runtime.look(grey[seen.slices])
             own = block.within(seen).times(1 / CELL_PX).slices
-            sealed[block.times(1 / CELL_PX).slices] = verdicts[1][own]
-            wanted = np.zeros(verdicts[0].shape, np.uint8)
-            wanted[own] = cv2.dilate((verdicts[0] >= self.decision.screen).view(np.uint8), np.ones((3, 3)))[own]
+            chances[:, *block.times(1 / CELL_PX).slices] = verdicts[:, *own]
+            wanted = np.zeros(verdicts[CRACKED].shape, np.uint8)
+            wanted[own] = cv2.dilate((verdicts[CRACKED] >= self.decision.screen).view(np.uint8), np.ones((3, 3)))[own]
             self._draw(crack[seen.slices], wanted, lit, features)
-        return crack, sealed
+        return crack, chances
 
     def _draw(self, crack: np.ndarray, wanted: np.ndarray, lit: Any, features: Any) -> None:
         """Fill the wanted cells and no others, so that the mask does not depend on the tiles."""

@@ -14,7 +14,7 @@ from crackkit.detect.architecture import Architecture, Decision
 from crackkit.drafts import drafting
 from crackkit.errors import CrackkitError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = ("survey", "open", "cfd")
 DEFAULT_MODEL = "survey"
 _GRAPH = "int8_graph."

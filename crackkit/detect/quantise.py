@@ -43,17 +43,29 @@ class _Samples(quantization.CalibrationDataReader):
         return next(self._feeds, None)
 
 
+def _after_verdicts(graph: onnx.GraphProto) -> set[str]:
+    names: set[str] = set()
+    values: set[str] = set()
+    for node in graph.node:
+        if "verdicts/" in node.name or values.intersection(node.input):
+            names.add(node.name)
+            values.update(node.output)
+    return names
+
+
 def _to_int8(module: nn.Module, samples: Sequence[dict[str, Tensor]]) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "graph.onnx"
         path.write_bytes(to_onnx(module, samples[0]))
         quantization.quant_pre_process(path, path, skip_symbolic_shape=True)
         # The lighting and the last layers stay in float: they are cheap, and thresholds fall on their values.
+        graph = onnx.load(path).graph
         exact = [
             node.name
-            for node in onnx.load(path).graph.node
+            for node in graph.node
             if not any(part in node.name for part in ("/context/", "/resnet/"))
-            or any(part in node.name for part in ("/verdicts/", "/fc3/", "DepthToSpace"))
+            or any(part in node.name for part in ("verdicts/", "/fc3/", "DepthToSpace"))
+            or node.name in _after_verdicts(graph)
         ]
         logging.disable(logging.WARNING)
         try:

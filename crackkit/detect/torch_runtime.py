@@ -10,12 +10,20 @@ import torch
 from torch import Tensor, nn
 
 from crackkit.detect import tiling
+from crackkit.detect.architecture import CHOICES
 from crackkit.detect.devices import machine_fault
 from crackkit.detect.model_file import Model
 from crackkit.detect.network import CrackNetwork, for_inference, load_network
 from crackkit.errors import MachineFault
 
 GPU_BATCH = 32
+
+
+def chances(verdicts: Tensor) -> Tensor:
+    """The context network's logits as probabilities."""
+    verdicts = verdicts.float()
+    chosen = [verdicts[:, choice].softmax(1) for choice in CHOICES if choice.stop <= verdicts.shape[1]]
+    return torch.cat([verdicts[:, :2].sigmoid(), *chosen], 1)
 
 
 class Look(nn.Module):
@@ -27,7 +35,7 @@ class Look(nn.Module):
 
     def forward(self, picture: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         lit, features, verdicts = self.network.look(picture)
-        return lit, features, verdicts.float().sigmoid()
+        return lit, features, chances(verdicts)
 
 
 class Draw(Look):

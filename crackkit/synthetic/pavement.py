@@ -6,6 +6,10 @@ import numpy as np
 from crackkit.scale import Scale
 
 
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
 def mottle(rng: np.random.Generator, shape: tuple[int, ...], size_px: float | tuple[float, float]) -> np.ndarray:
     """Noise of about unit variance whose blobs are `size_px` (across, down) in size."""
     across, down = np.maximum(np.broadcast_to(size_px, 2), 1.0)

@@ -5,25 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from crackkit.detect.architecture import Decision
+from crackkit.detect.architecture import SEALANT, Decision
 from crackkit.detect.deciding import decide
 from crackkit.detect.detector import detector_for
 from crackkit.detect.model_file import Model
 from crackkit.measure import clean_mask
+from crackkit.segmenting import in_threads
 from crackkit.training.crops import Pool, crop_batch
-from crackkit.training.datasets import Example
+from crackkit.training.datasets import UNKNOWN, Example
 from crackkit.training.recipes import Recipe
-from crackkit.training.scores import compare_masks, summarise
+from crackkit.training.scores import Comparison, compare_masks, summarise
 
 THRESHOLDS = (0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.625, 0.65, 0.7, 0.8)
 CORES = (0.8, 0.9, 0.95, 0.98)
 # On survey frames lower values let scraps of texture through; and smoothing leaves a sure hairline at only 0.62.
 SURVEY_THRESHOLD, LOWEST_SURVEY_CORE = 0.5, 0.9
-CALIBRATION_CROPS = 48
+CALIBRATION_CROPS = 32
 
 
 def calibration_pictures(pools: Sequence[Pool], recipe: Recipe, seed: int) -> list[np.ndarray]:
-    gentler = replace(recipe, batch=CALIBRATION_CROPS, crop_px=256, roughness=0.5)
+    gentler = replace(recipe, batch=CALIBRATION_CROPS, roughness=0.7)
     return list(crop_batch(pools, gentler, np.random.default_rng(seed))[0][:, 0])
 
 
@@ -32,11 +33,15 @@ def best_decision(
 ) -> Decision:
     """The best thresholds, each set counting alike. A model that is not for surveys is judged as the paper's is."""
     detector = detector_for(model, device)
-    sets = [[(detector.probabilities(e.grey), e.cracked) for e in examples] for examples in validation.values()]
+    drawn = ([e for e in examples if (e.mask != UNKNOWN).all()] for examples in validation.values())
+    sets = [[(e, *detector.probabilities(e.grey)) for e in examples] for examples in drawn if examples]
 
-    def merit_on(pairs: Sequence[tuple[tuple[np.ndarray, np.ndarray], np.ndarray]], decision: Decision) -> float:
-        found = [compare_masks(clean_mask(decide(*chances, decision), None) > 0, label) for chances, label in pairs]
-        scores = summarise(found)
+    def merit_on(pictures: Sequence[tuple[Example, np.ndarray, np.ndarray]], decision: Decision) -> float:
+        def compare(picture: tuple[Example, np.ndarray, np.ndarray]) -> Comparison:
+            example, crack, verdicts = picture
+            return compare_masks(clean_mask(decide(crack, verdicts[SEALANT], decision), None) > 0, example.cracked)
+
+        scores = summarise(list(in_threads(compare, pictures)))
         return scores["pixel_f1"] + (scores["line_f1"] if for_surveys else 0)
 
     def merit(decision: Decision) -> float:

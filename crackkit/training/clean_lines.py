@@ -7,25 +7,22 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from crackkit import labels
-from crackkit.training.chance import log_uniform
+from crackkit.synthetic.pavement import log_uniform
 
 Crop = tuple[np.ndarray, np.ndarray]
-# A network judges straightness badly, so in doubt it should draw, and leave joints to the ruler.
-JOINT_SHARE = 0.08
 _STEP_PX = 2
 
 
-def with_clean_line(crop: Crop, rng: np.random.Generator) -> Crop:
-    """A joint, or a crack that differs from one only in bending."""
-    side, joint = len(crop[0]), rng.random() < JOINT_SHARE
-    width_px = log_uniform(rng, 1.3, 12 if joint or rng.random() < 0.8 else 40)
-    steps = int((1.2 if joint else rng.uniform(0.15, 1.2)) * side)
+def with_clean_line(crop: Crop, rng: np.random.Generator, may_be_straight: bool) -> Crop:
+    """A crack that differs from a joint only in bending; or, on asphalt, not even in that."""
+    side, straight = len(crop[0]), may_be_straight and rng.random() < 0.3
+    width_px = log_uniform(rng, 1.3, 12 if straight or rng.random() < 0.85 else 24)
+    steps = int((1.2 if straight else rng.uniform(0.15, 1.2)) * side)
     turns = gaussian_filter1d(rng.standard_normal(steps), log_uniform(rng, max(2, width_px / 2), 70))
-    bending = 0 if joint else log_uniform(rng, 0.07, 0.5)
+    bending = 0 if straight else log_uniform(rng, 0.07, 0.5)
     course = rng.choice([rng.uniform(0, np.pi), rng.integers(2) * np.pi / 2 + rng.choice([0, rng.normal(0, 0.05)])])
     path = _walk(course + (turns - turns.mean()) / turns.std() * bending) + rng.uniform(0.15, 0.85, 2) * side
-    grey, mask = _drawn(crop, [path], width_px, rng)
-    return grey, crop[1] if joint else mask
+    return _drawn(crop, [path], width_px, rng)
 
 
 def with_joint_like_cracks(crop: Crop, rng: np.random.Generator) -> Crop:
@@ -53,12 +50,14 @@ def _walk(headings: np.ndarray) -> np.ndarray:
 
 def _drawn(crop: Crop, paths: Iterable[np.ndarray], width_px: float, rng: np.random.Generator) -> Crop:
     grey, mask = crop
-    fine = np.zeros(np.multiply(grey.shape, 3), np.uint8)
-    points = [(path * 48).astype(np.int32, order="C") for path in paths]
-    cv2.polylines(fine, points, False, (255,), round(3 * width_px) - 1, shift=4)
+    fine = np.zeros(np.multiply(grey.shape, 2), np.uint8)
+    points = [(path * 32).astype(np.int32, order="C") for path in paths]
+    cv2.polylines(fine, points, False, (255,), max(round(2 * width_px) - 1, 1), shift=4)
     opening = cv2.resize(fine, grey.shape[::-1], interpolation=cv2.INTER_AREA)
-    share = cv2.GaussianBlur(opening, (0, 0), rng.uniform(0.2, 0.9)) / np.float32(255)
+    share = cv2.GaussianBlur(opening, (0, 0), rng.uniform(0.4, 0.9))
     surface = grey if rng.random() < 0.5 else cv2.blur(grey, (21, 21))
-    floor = surface * np.float32(rng.uniform(0.1, 0.65 if width_px < 12 else 0.38))
-    label = (opening > (100 if width_px > 2.5 else 10)) * np.uint8(labels.OPEN)
-    return (grey + share * (floor - grey) + 0.5).astype(np.uint8), np.maximum(mask, label)
+    floor = cv2.multiply(surface, share, scale=rng.uniform(0.1, 0.65 if width_px < 12 else 0.38) / 255)
+    label = cv2.threshold(
+        opening if width_px > 2.5 else share, 100 if width_px > 2.5 else 30, labels.OPEN, cv2.THRESH_BINARY
+    )[1]
+    return cv2.add(cv2.multiply(grey, 255 - share, scale=1 / 255), floor), np.maximum(mask, label)

@@ -2,102 +2,133 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from crackkit import labels
-from crackkit.training.chance import log_uniform
+from crackkit.detect.architecture import CELL_PX
+from crackkit.labels import VIEWS, Class
+from crackkit.segmenting import in_threads
+from crackkit.synthetic.pavement import log_uniform
 from crackkit.training.clean_lines import with_clean_line, with_joint_like_cracks
-from crackkit.training.datasets import UNKNOWN, Example
+from crackkit.training.datasets import UNKNOWN
+from crackkit.training.lessons import ANY, AREA_PX, NETS, Lesson, one_of, surface_bits
+from crackkit.training.light import rephotograph
 from crackkit.training.recipes import Recipe, Source
 
-NEAR_CRACK_SHARE, NEAR_CLUTTER_SHARE = 0.45, 0.35
-_NOISE = np.random.default_rng(0).standard_normal((1024, 1024), np.float32)
+# The shares of crops that are cut near a crack, near something that only looks like one, in an area, and anywhere.
+AIMS = (0.35, 0.25, 0.25, 0.15)
+_ROAD, _OFF_ROAD = one_of(Class.ROAD), one_of(Class.NOT_PAVEMENT)
 
 
-@dataclass(frozen=True)
+class Crop(NamedTuple):
+    grey: np.ndarray
+    mask: np.ndarray
+    cells: np.ndarray  # (3, rows, columns): the bits of the areas, surfaces and views that each cell may be
+
+
+@dataclass(frozen=True, eq=False)
 class Pool:
-    """The pictures of one source, with a sample of the places (x, y) where each is cracked, or only looks it."""
+    """The pictures of one source, with a sample of the places (x, y) in each that crops are aimed at."""
 
-    examples: Sequence[Example]
+    lessons: Sequence[Lesson]
     source: Source
-    cracks: Sequence[np.ndarray]
-    clutter: Sequence[np.ndarray]
+    places: Sequence[tuple[np.ndarray, ...]]
 
     @classmethod
-    def of(cls, examples: Sequence[Example], source: Source) -> "Pool":
-        cracks, clutter = zip(*map(_places, examples), strict=True)
-        return cls(examples, source, cracks, clutter)
+    def of(cls, lessons: Sequence[Lesson], source: Source) -> "Pool":
+        return cls(lessons, source, list(in_threads(_places, lessons)))
+
+    @cached_property
+    def side_px(self) -> float:
+        return float(np.median([min(lesson.grey.shape) for lesson in self.lessons]))
 
 
-def _places(example: Example) -> tuple[np.ndarray, np.ndarray]:
+def _places(lesson: Lesson) -> tuple[np.ndarray, ...]:
     """Clutter is the sound road that is darkest against its surroundings: edges of paint, joints, stains."""
-    size = [max(side // 8, 1) for side in example.grey.shape[::-1]]
-    small, cracked = (cv2.resize(part, size, interpolation=cv2.INTER_AREA) for part in (example.grey, example.mask))
+    size = [max(side // 8, 1) for side in lesson.grey.shape[::-1]]
+    small, cracked = (cv2.resize(p, size, interpolation=cv2.INTER_AREA) for p in (lesson.grey, lesson.mask & 128))
     darkness = cv2.blur(small, (5, 5)) / (small + np.float32(8)) * (cv2.dilate(cracked, np.ones((7, 7))) == 0)
-    return np.argwhere(cracked > 0)[:, ::-1] * 8, np.argwhere(darkness > np.quantile(darkness, 0.97))[:, ::-1] * 8
+    areas = (lesson.areas[:: 8 // AREA_PX, :: 8 // AREA_PX] & _ROAD) == 0
+    aims = (cracked > 0, darkness > np.quantile(darkness, 0.97), areas)
+    return tuple((np.argwhere(aim)[:, ::-1] * 8).astype(np.int32) for aim in aims)
 
 
-def cut(
-    pool: Pool, rng: np.random.Generator, size: int, roughness: float = 1.0, *, anywhere: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """A square of picture and mask at a random place, angle, zoom and stretch, mirrored where it leaves the picture."""
-    index = int(rng.integers(len(pool.examples)))
-    example, chance = pool.examples[index], 1 if anywhere else rng.random()
-    spots = (pool.cracks if chance < NEAR_CRACK_SHARE else pool.clutter)[index]
-    zoom = log_uniform(rng, *pool.source.zoom) if rng.random() < 0.75 else 1.0
+def _shifted(by: np.ndarray | Sequence[float]) -> np.ndarray:
+    return np.array([[1, 0, by[0]], [0, 1, by[1]], [0, 0, 1]])
+
+
+def _tilted(squash: float, horizon_px: float, aside_px: float) -> np.ndarray:
+    """From the ground to a forward camera's picture, both about a spot that lies `aside_px` right of straight on."""
+    nearing = squash / horizon_px
+    return np.array([[1, aside_px * nearing, 0], [0, squash, 0], [0, -nearing, 1]])
+
+
+def cut(pool: Pool, rng: np.random.Generator, size: int, roughness: float = 1.0, *, anywhere: bool = False) -> Crop:
+    """A square at a random place, angle, zoom and stretch, mirrored where it leaves the picture.
+
+    Some forward views are flattened and some downward ones tilted, so that the view is not told by the camera's grain.
+    """
+    index, source = int(rng.integers(len(pool.lessons))), pool.source
+    lesson, aim = pool.lessons[index], rng.choice(len(AIMS), p=AIMS)
+    zoom = log_uniform(rng, *source.zoom) if rng.random() < 0.75 else 1.0
+    extent = np.array(lesson.grey.shape[::-1])
+    centre = rng.uniform(0, extent)
+    if not anywhere and aim < len(pool.places[index]) and len(spots := pool.places[index][aim]):
+        centre = spots[rng.integers(len(spots))] + rng.uniform(-0.4, 0.4, 2) * size / zoom
+    margin = np.minimum(0.45 * size / zoom, extent / 2)
+    centre = np.clip(centre, margin, extent - margin).round()
+
     stretch = log_uniform(rng, 0.7, 1.4) ** roughness if rng.random() < 0.3 else 1.0
     angle = rng.integers(4) * np.pi / 2 + rng.choice([0, rng.normal(0, 0.1), rng.uniform(-0.8, 0.8)])
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    to_source = turn @ np.diag([rng.choice([-1, 1]) * stretch, 1 / stretch]) / zoom
+    view, before, after, chance, blank = source.view, np.eye(3), np.eye(3), 0.7 if anywhere else rng.random(), False
+    if view == "forward" and chance < 0.5:
+        angle = rng.normal(0, 0.04)
+    elif view == "forward" and chance < 0.85:
+        centre[1], view = round(max(centre[1], rng.uniform(0.5, 0.7) * extent[1])), "down"
+        horizon_px = max(centre[1] - source.horizon * extent[1], 0.8 * size / zoom)
+        after = _tilted(rng.uniform(0.35, 0.75), horizon_px, centre[0] - extent[0] / 2)
+    elif view == "forward":
+        view = None
+    elif view == "down" and chance < 0.07 and pool.side_px >= size:
+        zoom, view, blank = zoom * 1.3, "forward", True
+        before = np.linalg.inv(_tilted(rng.uniform(0.4, 0.7), size * rng.uniform(0.9, 1.8), rng.normal(0, size / 4)))
+    turn = np.array([[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
+    turn = turn @ np.diag([rng.choice([-1, 1]) * stretch / zoom, 1 / stretch / zoom, 1])
+    matrix = _shifted(centre) @ after @ turn @ before @ _shifted([-size / 2] * 2)
 
-    extent = np.array(example.grey.shape[::-1])
-    centre = rng.uniform(0, extent)
-    if len(spots) and chance < NEAR_CRACK_SHARE + NEAR_CLUTTER_SHARE:
-        centre = spots[rng.integers(len(spots))] + rng.uniform(-0.4, 0.4, 2) * size / zoom
-    margin = np.minimum(0.42 * size / zoom, extent / 2)
-    centre = np.clip(centre, margin, extent - margin)
-    matrix = np.column_stack([to_source, np.round(centre - to_source @ (size / 2, size / 2))])
-
-    def warp(picture: np.ndarray, interpolation: int) -> np.ndarray:
-        flags = interpolation | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(picture, matrix, (size, size), flags=flags, borderMode=cv2.BORDER_REFLECT)
-
-    return warp(example.grey, cv2.INTER_LINEAR), warp(example.mask, cv2.INTER_NEAREST)
+    grey, mask = _warp(lesson.grey, matrix, size, cv2.INTER_LINEAR), _warp(lesson.mask, matrix, size)
+    if blank:  # squashed labels break up
+        mask[:] = UNKNOWN
+    cells = np.empty((3, size // CELL_PX, size // CELL_PX), np.uint8)
+    cells[0] = _warp(lesson.areas, np.linalg.inv(_middles(AREA_PX)) @ matrix @ _middles(CELL_PX), size // CELL_PX)
+    hidden = (cells[0] == _OFF_ROAD) & (lesson.surface != "unpaved")
+    cells[1], cells[2] = np.where(hidden, ANY, surface_bits(lesson.surface)), 1 << VIEWS.index(view) if view else ANY
+    return Crop(grey, mask, cells)
 
 
-def overlay(
-    first: tuple[np.ndarray, np.ndarray], second: tuple[np.ndarray, np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Both roads' texture and cracks in one picture: denser patterns, and cracks on surfaces that never had them."""
-    grey = cv2.multiply(first[0], cv2.divide(second[0], cv2.blur(second[0], (151, 151)), scale=100), scale=0.01)
-    return grey, np.maximum(first[1], second[1])
+def _middles(side: int) -> np.ndarray:
+    """From a grid of squares to the pixels at their middles."""
+    return _shifted([(side - 1) / 2] * 2) @ np.diag([side, side, 1])
 
 
-def rephotograph(grey: np.ndarray, rng: np.random.Generator, roughness: float = 1.0) -> np.ndarray:
-    """Another focus, tone curve, exposure, sensor and compression."""
+def _warp(picture: np.ndarray, matrix: np.ndarray, size: int, interpolation: int = cv2.INTER_NEAREST) -> np.ndarray:
+    flags = interpolation | cv2.WARP_INVERSE_MAP
+    if matrix[2, :2].any():
+        return cv2.warpPerspective(picture, matrix, (size, size), flags=flags, borderMode=cv2.BORDER_REFLECT)
+    return cv2.warpAffine(picture, matrix[:2], (size, size), flags=flags, borderMode=cv2.BORDER_REFLECT)
 
-    def sometimes(chance: float) -> bool:
-        return rng.random() < chance * roughness
 
-    if sometimes(0.25):
-        grey = cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.4, 1.2))
-    elif sometimes(0.35):
-        amount = rng.uniform(0.3, 1.5)
-        grey = cv2.addWeighted(grey, 1 + amount, cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.7, 1.5)), -amount, 0)
-    mean = cv2.mean(grey)[0] + 1
-    tones = mean * (np.arange(256) / mean) ** (log_uniform(rng, 0.6, 1.7) ** roughness)
-    exposure = min(log_uniform(rng, 0.4, 2.6) ** roughness, max(245 / mean, 1))
-    grey = cv2.LUT(grey, np.clip(tones * exposure + 0.5, 0, 255).astype(np.uint8))
-    if sometimes(0.3):
-        top, left = (rng.integers(len(_NOISE) - side) for side in grey.shape)
-        noise = _NOISE[top : top + grey.shape[0], left : left + grey.shape[1]]
-        grey = cv2.addWeighted(grey, 1, noise, rng.uniform(0.01, 0.06) * mean * exposure, 0, dtype=cv2.CV_8U)
-    if sometimes(0.3):
-        coded = cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 95))])[1]
-        grey = np.asarray(cv2.imdecode(coded, cv2.IMREAD_GRAYSCALE))
-    return grey
+def overlay(first: Crop, second: Crop) -> Crop:
+    """Both roads' texture and distress in one picture: denser patterns, on surfaces that never had them."""
+    grey = cv2.multiply(first.grey, second.grey, scale=1 / (cv2.mean(second.grey)[0] + 1))
+    cells = first.cells | second.cells
+    one, other = first.cells[0], second.cells[0]
+    cells[0] = np.select([one == _ROAD, other == _ROAD], [other, one], cells[0])
+    return Crop(grey, np.maximum(first.mask, second.mask), cells)
 
 
 def pick(pools: Sequence[Pool], rng: np.random.Generator) -> Pool:
@@ -105,30 +136,36 @@ def pick(pools: Sequence[Pool], rng: np.random.Generator) -> Pool:
     return pools[rng.choice(len(pools), p=shares / shares.sum())]
 
 
-def crop_batch(pools: Sequence[Pool], recipe: Recipe, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Pictures and masks, each (batch, 1, size, size)."""
-    size, roughness = recipe.crop_px, recipe.roughness
-    greys, masks = np.empty((2, recipe.batch, 1, size, size), np.uint8)
-    for index in range(recipe.batch):
-        crop = cut(pick(pools, rng), rng, size, roughness)
-        if rng.random() < 0.1 * roughness and not (crop[1] == labels.SEALED).any():
-            crop = overlay(crop, cut(pick(pools, rng), rng, size, roughness))
+def _varied(pool: Pool, others: Sequence[Pool], recipe: Recipe, rng: np.random.Generator, size: int) -> Crop:
+    crop = cut(pool, rng, size, recipe.roughness)
+    if rng.random() < 0.1 * recipe.roughness:
+        both = overlay(crop, cut(pick(others, rng), rng, size, recipe.roughness))
+        crop = crop if (both.mask == labels.SEALED).any() or (both.cells[0] == _OFF_ROAD).any() else both
+    grey, mask, cells = crop
+    if (cells[0] == _ROAD).mean() > 0.9:
+        is_asphalt = (cells[1] == surface_bits("asphalt")).all()
         if rng.random() < recipe.clean_lines:
-            crop = with_clean_line(crop, rng)
-        elif recipe.joint_like and rng.random() < recipe.joint_like:
-            crop = with_joint_like_cracks(crop, rng)
-        greys[index, 0] = grey = rephotograph(crop[0], rng, roughness)
-        lost_in_white = (cv2.erode(grey, np.ones((7, 7), np.uint8)) > 245) & (crop[1] > 0)
-        masks[index, 0] = np.where(lost_in_white, UNKNOWN, crop[1])
-    return greys, masks
+            grey, mask = with_clean_line((grey, mask), rng, may_be_straight=bool(is_asphalt))
+        elif rng.random() < recipe.joint_like:
+            grey, mask = with_joint_like_cracks((grey, mask), rng)
+            cells[0] |= NETS
+    grey = rephotograph(grey, rng, recipe.roughness)
+    if grey.max() > 245:  # what is burnt out cannot be seen
+        mask[(cv2.erode(grey, np.ones((7, 7), np.uint8)) > 245) & (mask > 0)] = UNKNOWN
+    return Crop(grey, mask, cells)
 
 
-def with_drawable_lines(example: Example, thinnest_px: int = 2) -> Example:
-    """Thinner lines gain a pixel each side: they break up when resampled or smoothed, and are hard to hit."""
-    cracked = example.cracked.view(np.uint8)
-    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
-    thick = cv2.dilate(
-        cv2.morphologyEx(cracked, cv2.MORPH_OPEN, np.ones((thinnest_px,) * 2, np.uint8)), np.ones((3, 3), np.uint8)
-    )
-    widened = cv2.dilate(cv2.subtract(cracked, thick), cross).view(bool) & (example.mask <= UNKNOWN)
-    return Example(example.name, example.grey, np.where(widened, labels.OPEN, example.mask).astype(np.uint8))
+def crop_batch(pools: Sequence[Pool], recipe: Recipe, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Pictures and masks, each (batch, 1, size, size), and their cells. Small pictures share a crop, four at a time."""
+    size = recipe.crop_px
+    small = [pool for pool in pools if recipe.architecture.classes and pool.side_px < 0.95 * size]
+    large = [pool for pool in pools if pool not in small]
+    crops = []
+    for _ in range(recipe.batch):
+        if (pool := pick(pools, rng)) in large:
+            crops.append(_varied(pool, large, recipe, rng, size))
+        else:
+            four = [_varied(pick(small, rng), small, recipe, rng, size // 2) for _ in range(4)]
+            crops.append(Crop(*(np.block([[a, b], [c, d]]) for a, b, c, d in zip(*four, strict=True))))
+    greys, masks, cells = map(np.stack, zip(*crops, strict=True))
+    return greys[:, None], masks[:, None], cells

@@ -1,17 +1,20 @@
-"""Folders of pictures and their masks."""
+"""Folders of pictures and their labels: crack masks, class masks or boxes."""
 
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from crackkit import labels
 from crackkit.errors import CrackkitError
+from crackkit.labels import Class
 from crackkit.measure.masks import read_mask
+from crackkit.segmenting import in_threads
 from crackkit.survey.images import FrameRejected, find_images, read_grey
+from crackkit.training.annotations import Box, read_boxes, read_classes
 from crackkit.typed.tables import read_table
 
 UNKNOWN = 1  # a mask value: neither crack nor road, so left out of the loss
@@ -19,20 +22,31 @@ SPLITS = ("train", "val", "test")
 # Besides images/ and masks/, public sets' names, such as CrackTree200's cracktree200rgb/ and cracktree200_gt/.
 _PICTURES = re.compile(r".*(images?|imgs?|rgb)", re.IGNORECASE)
 _MASKS = re.compile(r"masks?|labels?|.*(gt|lab|ground_?truth)", re.IGNORECASE)
-# PaveSeg's classes in class_masks/: sealed crack; pothole and alligator area, whose cracks are not drawn.
-_SEALED_CLASS, _UNKNOWN_CLASSES = 90, (60, 150)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Example:
+    """A picture and what its labellers marked."""
+
     name: str
     grey: np.ndarray
-    mask: np.ndarray  # crackkit.labels, or UNKNOWN
+    mask: np.ndarray  # a crack mask, UNKNOWN where cracks were not drawn
     split: str | None = None
+    classes: np.ndarray | None = None  # a Class for each pixel
+    boxes: tuple[Box, ...] = ()
+    lane: np.ndarray | None = None  # the labellers looked only here
+    labelled: frozenset[Class] = frozenset()  # the classes that its set marks anywhere; of others nothing is known
 
     @property
     def cracked(self) -> np.ndarray:
         return self.mask >= labels.SEALED
+
+    def marked(self, kind: Class) -> np.ndarray:
+        """The pixels that are painted or boxed as that class."""
+        marked = np.zeros(self.grey.shape, bool) if self.classes is None else self.classes == kind
+        for box in self.boxes:
+            marked[box.slices] |= box.kind == kind
+        return marked
 
 
 def _subfolder(folder: Path, pattern: re.Pattern[str]) -> Path | None:
@@ -45,12 +59,17 @@ def _subfolder(folder: Path, pattern: re.Pattern[str]) -> Path | None:
     return matches[0] if matches else None
 
 
+def _is_set(folder: Path) -> bool:
+    has_labels = _subfolder(folder, _MASKS) or (folder / "class_masks").is_dir() or (folder / "boxes.csv").is_file()
+    return bool(_subfolder(folder, _PICTURES) and has_labels)
+
+
 def find_sets(data: Path) -> dict[str, Path]:
     """The labelled set that `data` is, or the sets that it holds, by name."""
     if not data.is_dir():
         raise CrackkitError(f"{data} is not a folder. Give one that holds images/ and masks/.")
     for folders in ([data], [child for child in sorted(data.iterdir()) if child.is_dir()]):
-        if sets := {f.resolve().name: f for f in folders if _subfolder(f, _PICTURES) and _subfolder(f, _MASKS)}:
+        if sets := {folder.resolve().name: folder for folder in folders if _is_set(folder)}:
             return sets
     raise CrackkitError(
         f"{data} holds no labelled pictures. Put them in images/, and masks of the same names in masks/."
@@ -80,40 +99,58 @@ def _splits(folder: Path) -> dict[str, str] | None:
     return dict(zip(table.text("stem"), splits, strict=True))
 
 
-def _read_mask(path: Path, classes: Path | None, shape: tuple[int, ...]) -> np.ndarray:
-    mask = read_mask(path)
-    if mask.shape != shape:
-        raise CrackkitError(f"{path}: {mask.shape[1]} x {mask.shape[0]} px, but its picture is {shape[1]} x {shape[0]}")
-    if classes:
-        kinds = read_grey(classes)
-        mask[kinds == _SEALED_CLASS] = labels.SEALED
-        mask[np.isin(kinds, _UNKNOWN_CLASSES)] = UNKNOWN
-    return mask
+def _read_example(name: str, picture: Path, files: dict[str, Path]) -> Example:
+    """`files` has the picture's masks, by their kind."""
+    try:
+        grey = read_grey(picture)
+    except FrameRejected as error:
+        raise CrackkitError(f"{picture}: {error}") from None
+    read = {kind: (read_classes if kind == "classes" else read_mask)(path) for kind, path in files.items()}
+    for kind, pixels in read.items():
+        if pixels.shape != grey.shape:
+            sizes = (f"{shape[1]} x {shape[0]}" for shape in (pixels.shape, grey.shape))
+            raise CrackkitError("{}: {} px, but its picture is {}".format(files[kind], *sizes))
+    mask, classes = read.get("cracks", np.full_like(grey, UNKNOWN)), read.get("classes")
+    return Example(name, grey, mask, classes=classes, lane=read["lane"] > 0 if "lane" in read else None)
+
+
+def _with_drawn_cracks(example: Example, drawn_in_classes: bool) -> Example:
+    if example.classes is None:
+        return example
+    mask = np.zeros_like(example.mask) if drawn_in_classes else example.mask
+    mask[example.classes == Class.OPEN_CRACK] = labels.OPEN
+    mask[example.classes == Class.SEALED_CRACK] = labels.SEALED
+    # Labellers outline these, and leave the cracks in them undrawn.
+    for outlined in (Class.POTHOLE, Class.ALLIGATOR, Class.BLOCK):
+        mask[example.classes == outlined] = UNKNOWN
+    return replace(example, mask=mask)
 
 
 def read_set(folder: Path, splits: tuple[str, ...] = SPLITS) -> list[Example]:
     """The pictures of those splits, or all where there is no split.csv. Every problem is named at once."""
     problems: list[str] = []
-    pictures, masks, classes = (
-        _by_stem(place, problems)
-        for place in (_subfolder(folder, _PICTURES), _subfolder(folder, _MASKS), folder / "class_masks")
-    )
-    problems += [f"{path}: no mask of that name" for stem, path in pictures.items() if stem not in masks]
-    problems += [f"{path}: no picture of that name" for stem, path in masks.items() if stem not in pictures]
-    split_of = _splits(folder)
-    examples = []
-    for stem in (stem for stem in pictures if stem in masks):
-        if split_of is not None and stem not in split_of:
-            problems.append(f"{pictures[stem]}: not listed in split.csv")
-        elif split_of is None or split_of[stem] in splits:
-            try:
-                grey = read_grey(pictures[stem])
-                mask = _read_mask(masks[stem], classes.get(stem), grey.shape)
-                examples.append(Example(stem, grey, mask, split_of[stem] if split_of else None))
-            except FrameRejected as error:
-                problems.append(f"{pictures[stem]}: {error}")
-            except CrackkitError as error:
-                problems.append(str(error))
-    if problems:
+    pictures = _by_stem(_subfolder(folder, _PICTURES), problems)
+    places = {"cracks": _subfolder(folder, _MASKS), "classes": folder / "class_masks", "lane": folder / "lane_masks"}
+    masks = {kind: _by_stem(place, problems) for kind, place in places.items() if place and place.is_dir()}
+    for files in masks.values():
+        problems += [f"{path}: no mask of that name" for stem, path in pictures.items() if stem not in files]
+        problems += [f"{path}: no picture of that name" for stem, path in files.items() if stem not in pictures]
+    boxes = read_boxes(folder / "boxes.csv", pictures) if (folder / "boxes.csv").is_file() else {}
+    split_of = _splits(folder) or dict.fromkeys(pictures)
+    problems += [f"{path}: not listed in split.csv" for stem, path in pictures.items() if stem not in split_of]
+
+    def read(stem: str) -> Example | str:
+        try:
+            example = _read_example(stem, pictures[stem], {kind: m[stem] for kind, m in masks.items() if stem in m})
+        except CrackkitError as error:
+            return str(error)
+        return replace(example, split=split_of[stem], boxes=tuple(boxes.get(stem, ())))
+
+    results = list(in_threads(read, [stem for stem in pictures if split_of.get(stem, "") in (*splits, None)]))
+    if problems := problems + [result for result in results if isinstance(result, str)]:
         raise CrackkitError("\n  ".join([f"{folder} has {len(problems)} problems. Put them right first:", *problems]))
-    return examples
+    examples = [result for result in results if isinstance(result, Example)]
+    painted = {Class(kind) for e in examples if e.classes is not None for kind in np.unique(e.classes[e.classes > 0])}
+    labelled = frozenset(painted | {box.kind for of_picture in boxes.values() for box in of_picture})
+    drawn_in_classes = "cracks" not in masks and Class.OPEN_CRACK in painted
+    return [replace(_with_drawn_cracks(example, drawn_in_classes), labelled=labelled) for example in examples]

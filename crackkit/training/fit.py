@@ -1,11 +1,9 @@
 """The training loop. A step's batch depends only on the seed and the step, so a resumed run sees the same data."""
 
 import hashlib
-import itertools
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,15 +18,17 @@ from crackkit.detect.network import CrackNetwork
 from crackkit.detect.torch_runtime import fastest_precision
 from crackkit.drafts import drafting
 from crackkit.errors import CrackkitError
-from crackkit.training.crops import Pool, crop_batch, with_drawable_lines
-from crackkit.training.datasets import Example
+from crackkit.training.crops import Pool, crop_batch
+from crackkit.training.lessons import Lesson
 from crackkit.training.losses import patch_loss, tile_loss
 from crackkit.training.optimiser import Optimiser
 from crackkit.training.patches import Patches
 from crackkit.training.recipes import Recipe, Source
-from crackkit.training.scenes import scene
+from crackkit.training.scenes import CLOSE_PX, STREET_PX, scene
 
 CHECKPOINT_EVERY_S = 60
+# Compiling takes a minute, then doubles a GPU's rate.
+COMPILED_FROM_STEPS = 8000
 _SCENES, _BATCHES, _BRANCHES = range(3)  # independent random streams
 
 
@@ -45,26 +45,25 @@ def _made(items: _Seeded, indices: range, device: str, workers: int) -> Iterable
     return DataLoader(items, batch_size=None, sampler=indices, num_workers=workers, pin_memory=device != "cpu")
 
 
-def training_pools(recipe: Recipe, sets: Mapping[str, Sequence[Example]], seed: int, workers: int = 0) -> list[Pool]:
-    pools = [
-        Pool.of(
-            [with_drawable_lines(example) for example in examples] if recipe.scenes else examples,
-            recipe.sources.get(name, Source((1 - recipe.scene_share) / len(sets))),
-        )
-        for name, examples in sets.items()
-    ]
-    if recipe.scenes:
-        draw = partial(scene, pools, concrete_share=recipe.concrete_share)
-        made = _made(_Seeded(draw, seed, _SCENES), range(recipe.scenes), "cpu", workers)
-        scenes = list(tqdm(made, "Drawing roads", unit=" pictures", leave=False, disable=None))
-        pools = [*pools, Pool.of(scenes, Source(recipe.scene_share, (0.85, 1.2)))]
+def training_pools(recipe: Recipe, sets: Mapping[str, Sequence[Lesson]], seed: int, workers: int = 0) -> list[Pool]:
+    real = [Pool.of(lessons, recipe.source(name, len(sets))) for name, lessons in sets.items()]
+    pools = list(real)
+    kinds = ((CLOSE_PX, recipe.scenes, recipe.scene_share), (STREET_PX, recipe.streets, recipe.street_share))
+    for side, count, share in kinds:
+        if count:
+            # A small picture, mirrored over and over, would make a net of every crack.
+            backgrounds = [pool for pool in real if pool.side_px >= 0.8 * side]
+            draw = partial(scene, backgrounds, side=side, concrete_share=recipe.concrete_share)
+            made = _made(_Seeded(draw, seed, _SCENES, side), range(count), "cpu", workers)
+            scenes = list(tqdm(made, "Drawing roads", unit=" pictures", leave=False, disable=None))
+            pools.append(Pool.of(scenes, Source(share, (0.85, 1.2), view="down")))
     return pools
 
 
 def _fingerprint(network: CrackNetwork, recipe: Recipe, pools: Sequence[Pool], seed: int) -> str:
     digest = hashlib.sha256(repr((recipe, seed)).encode() + network.resnet.fc3.weight.detach().numpy().tobytes())
-    for example in (example for pool in pools[: -1 if recipe.scenes else None] for example in pool.examples):
-        digest.update(example.name.encode(errors="replace") + example.mask.tobytes())
+    for lesson in (lesson for pool in pools for lesson in pool.lessons):
+        digest.update(lesson.name.encode(errors="replace") + lesson.mask[::4].tobytes() + lesson.areas.tobytes())
     return digest.hexdigest()
 
 
@@ -81,9 +80,7 @@ def fit(
     """Train in place, from the checkpoint if there is one, and leave the network on the CPU."""
     fingerprint = _fingerprint(network, recipe, pools, seed)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    settled_from, late_from = (
-        math.ceil(share * recipe.steps) for share in (1 - recipe.settled, recipe.joint_like_from)
-    )
+    settled_from = math.ceil((1 - recipe.settled) * recipe.steps)
     optimiser = Optimiser(network, recipe)
     done = 0
     if checkpoint.exists():
@@ -97,22 +94,18 @@ def fit(
             part.load_state_dict(state)
         done = saved["done"]
 
-    make_early: Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]]
+    make: Callable[[np.random.Generator], tuple[np.ndarray, ...]]
     if recipe.patches:
-        patches = Patches([example for pool in pools for example in pool.examples], recipe.positive_ratio)
-        make_early = make_late = partial(patches.batch, count=recipe.batch)
+        patches = Patches([lesson for pool in pools for lesson in pool.lessons], recipe.positive_ratio)
+        make = partial(patches.batch, count=recipe.batch)
         branch = int(np.random.default_rng([seed, _BRANCHES]).integers(recipe.architecture.branches))
         loss_of = partial(patch_loss, network, branch=branch)
     else:
-        make_early, make_late = (partial(crop_batch, pools, each) for each in (replace(recipe, joint_like=0), recipe))
-        # Compiling takes a minute, then doubles a GPU's rate.
-        compiled = device != "cpu" and not recipe.fine_tuning
+        make = partial(crop_batch, pools, recipe)
+        compiled = device != "cpu" and recipe.steps >= COMPILED_FROM_STEPS
         loss_of = partial(torch.compile(tile_loss, mode="reduce-overhead") if compiled else tile_loss, network)
     reduced = fastest_precision(device) != torch.float32
-    batches = itertools.chain.from_iterable(
-        _made(_Seeded(make, seed, _BATCHES), range(max(done, first), last), device, workers)
-        for make, first, last in ((make_early, 0, late_from), (make_late, late_from, recipe.steps))
-    )
+    batches = _made(_Seeded(make, seed, _BATCHES), range(done, recipe.steps), device, workers)
     saved_at = time.monotonic()
     with torch.backends.cudnn.flags(enabled=True, benchmark=True), tqdm(
         batches, "Training", recipe.steps, initial=done, unit=" steps", mininterval=1

@@ -5,12 +5,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from crackkit import labels
-from crackkit.detect.architecture import CELL_PX
+from crackkit.detect.architecture import AREA, CELL_PX, CHOICES
 from crackkit.detect.network import CrackNetwork
 from crackkit.training.datasets import UNKNOWN
 
 # Fan et al. 2022, equation 13.
 PAPER_L2 = 0.0005
+# Of the area, the surface and the view; and of each area's Dice.
+CHOICE_WEIGHTS, AREA_DICE = (0.8, 0.1, 0.1), 0.08
 
 
 def _cross_entropy(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:
@@ -30,9 +32,15 @@ def _near(cracked: Tensor) -> Tensor:
     return shifted.clamp(max=1)
 
 
-def tile_loss(network: CrackNetwork, grey: Tensor, mask: Tensor) -> Tensor:
-    """Cross-entropy and Dice on the mask, and cross-entropy on the context network's two verdicts."""
-    logits, verdicts = (output.float() for output in network(grey))
+def _sums(values: Tensor) -> Tensor:
+    """Of each quarter of each crop, as a crop may hold four pictures."""
+    count, _, rows, columns = values.shape
+    return values.reshape(count, 2, rows // 2, 2, columns // 2).sum((2, 4))
+
+
+def tile_loss(network: CrackNetwork, grey: Tensor, mask: Tensor, allowed: Tensor) -> Tensor:
+    """Cross-entropy and Dice on the mask, and on the context network's verdicts. See `Crop` for the arguments."""
+    logits, verdicts = (output.float().contiguous() for output in network(grey))
     cracked, known = (mask >= labels.SEALED).float(), (mask != UNKNOWN).float()
 
     # Length is what is paid for, so a hairline's pixel weighs more than one inside a wide crack.
@@ -40,18 +48,33 @@ def tile_loss(network: CrackNetwork, grey: Tensor, mask: Tensor) -> Tensor:
     crowding = functional.interpolate(functional.avg_pool2d(cells, 3, 1, 1), scale_factor=CELL_PX, mode="bilinear")
     weight = known * (1 + cracked * 1.5 * (1 - crowding)) * (1 - 0.7 * crowding)
     drawn = logits.sigmoid() * weight
-    hit, total = ((values).sum((1, 2, 3)) for values in (drawn * cracked, drawn + cracked * weight))
+    hit, total = _sums(drawn * cracked), _sums(drawn + cracked * weight)
     # The same again, forgiving the pixel or two by which labellers miss a crack.
-    right = (drawn * _near(cracked)).sum((1, 2, 3))
-    recalled = (_peaks(logits).sigmoid() * cracked * weight).sum((1, 2, 3))
+    right, recalled = _sums(drawn * _near(cracked)), _sums(_peaks(logits).sigmoid() * cracked * weight)
     dice = 1 - ((hit + (right + recalled) / 2 + 200) / (total + 200)).mean()
 
     # A cell wrongly cleared loses its crack for good; one wrongly kept only costs time.
     holds_crack, known_cells = (cells > 0).float(), functional.avg_pool2d(known, CELL_PX)
     screening = _cross_entropy(verdicts[:, :1], holds_crack, known_cells * (1 + 2 * holds_crack)) / cells.numel()
     sealant = functional.max_pool2d((mask == labels.SEALED).float(), CELL_PX)
-    sealing = _cross_entropy(verdicts[:, 1:], sealant, cells) / (cells.sum() + 1)
-    return 4 * _cross_entropy(logits, cracked, weight) / mask.numel() + 1.3 * dice + 0.7 * screening + 0.3 * sealing
+    sealing = _cross_entropy(verdicts[:, 1:2], sealant, cells) / (cells.sum() + 1)
+    loss = 4 * _cross_entropy(logits, cracked, weight) / mask.numel() + 1.6 * dice + 0.7 * screening + 0.3 * sealing
+    return loss + class_loss(verdicts, allowed) if network.architecture.classes else loss
+
+
+def class_loss(verdicts: Tensor, allowed: Tensor) -> Tensor:
+    """How unlikely the network holds what each cell may be; and Dice, so that small and rare areas count."""
+    loss = verdicts.new_zeros(())
+    for plane, (choice, weight) in enumerate(zip(CHOICES, CHOICE_WEIGHTS, strict=True)):
+        logs = verdicts[:, choice].log_softmax(1)
+        bits = torch.arange(logs.shape[1], device=logs.device, dtype=torch.uint8)[:, None, None]
+        may_be = ((allowed[:, plane, None] >> bits) & 1).float()
+        loss = loss - weight * (logs + (may_be - 1) * 1e4).logsumexp(1).mean()
+        if choice == AREA:
+            chances, surely = logs.exp(), may_be * (may_be.sum(1, keepdim=True) == 1)
+            hit, false, true = (v.sum((0, 2, 3))[1:] for v in (chances * surely, chances * (1 - may_be), surely))
+            loss = loss + AREA_DICE * (1 - (2 * hit + 20) / (hit + false + true + 20)).sum()
+    return loss
 
 
 def patch_loss(network: CrackNetwork, grey: Tensor, mask: Tensor, branch: int) -> Tensor:

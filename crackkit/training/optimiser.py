@@ -10,6 +10,8 @@ from crackkit.detect.network import CrackNetwork
 from crackkit.training.recipes import Recipe
 
 WARM_UP_SHARE, WEIGHT_DECAY, LONGEST_GRADIENT = 0.03, 0.05, 2.0
+# A pretrained network moves this much more slowly, so that it keeps what it knows.
+PRETRAINED_RATE = 0.02
 
 
 def _rows(kernel: Tensor) -> Tensor:
@@ -28,11 +30,13 @@ class Optimiser:
         # Only the inner layers have batch norm, and so no bias.
         inner = {m.weight for m in network.modules() if isinstance(m, torch.nn.Conv2d) and m.bias is None}
         self._matrices = {p: _rows(p) for p in self._parameters if p in inner and recipe.settled < 1}
-        rest = [p for p in self._parameters if p not in self._matrices]
+        pretrained = {p: None for name, p in network.named_parameters() if name.startswith("pretrained.")}
+        rest = [p for p in self._parameters if p not in self._matrices and p not in pretrained]
         decay = 0 if recipe.patches else WEIGHT_DECAY
         groups: list[dict[str, Any]] = [
             {"params": [p for p in rest if p.ndim > 1], "weight_decay": decay},
             {"params": [p for p in rest if p.ndim <= 1], "weight_decay": 0},
+            {"params": list(pretrained), "weight_decay": 0, "share": PRETRAINED_RATE},
         ]
         self.parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, fused=True)]
         if self._matrices:
@@ -54,5 +58,5 @@ class Optimiser:
             matrix.grad = None if kernel.grad is None else _rows(kernel.grad)
         for part in self.parts:
             for group in part.param_groups:
-                group["lr"] = self._rate(step)
+                group["lr"] = self._rate(step) * group.get("share", 1)
             part.step()

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from crackkit.detect.parallel_resnet import PATCH_PX
-from crackkit.training.datasets import Example
+from crackkit.labels import SEALED
+from crackkit.training.lessons import Lesson
 
 CENTRE_PX = 5
 
@@ -13,15 +14,17 @@ CENTRE_PX = 5
 class Patches:
     """A patch is positive when its middle pixel is cracked. Flips stand in for the paper's enlarged set."""
 
-    def __init__(self, examples: Sequence[Example], positive_ratio: float) -> None:
+    def __init__(self, lessons: Sequence[Lesson], positive_ratio: float) -> None:
         reach = PATCH_PX // 2
-        greys = [np.pad(example.grey, reach, "symmetric") for example in examples]
+        greys = [np.pad(lesson.grey, reach, "symmetric") for lesson in lessons]
         self._grey = np.concatenate([grey.ravel() for grey in greys])
-        self._mask = np.concatenate([np.pad(example.mask, reach, "symmetric").ravel() for example in examples])
+        self._mask = np.concatenate([np.pad(lesson.mask, reach, "symmetric").ravel() for lesson in lessons])
         self._starts = np.cumsum([0, *(grey.size for grey in greys)])
         self._row_px = np.array([grey.shape[1] for grey in greys])
         self._centres = [
-            np.flatnonzero(np.concatenate([np.pad(example.cracked == wanted, reach).ravel() for example in examples]))
+            np.flatnonzero(
+                np.concatenate([np.pad((lesson.mask >= SEALED) == wanted, reach).ravel() for lesson in lessons])
+            )
             for wanted in (True, False)
         ]
         self._positive_share = positive_ratio / (1 + positive_ratio)

@@ -3,12 +3,22 @@
 from dataclasses import dataclass, field, replace
 
 from crackkit.detect.architecture import Architecture
+from crackkit.labels import Class
 
 
 @dataclass(frozen=True)
 class Source:
+    """What is known of a set of pictures, beyond its labels."""
+
     share: float  # of the crops
     zoom: tuple[float, float] = (0.7, 1.5)  # close-up sets are shrunk toward a survey's scale
+    absent: tuple[Class, ...] = ()  # the classes that it does not show, unless a label says so
+    surface: str | None = None
+    view: str | None = None
+    horizon: float = -0.5  # of a forward view: how far down the picture, as a share of its height
+    cracks_drawn: bool = True  # false if its crack labels miss too many to learn from
+    crowded_is_alligator: bool = False  # for sets whose labellers scribbled over nets
+    thickened: bool = True
 
 
 @dataclass(frozen=True)
@@ -21,17 +31,23 @@ class Recipe:
     sources: dict[str, Source] = field(default_factory=dict)  # by folder name; none means every set given, equally
     scenes: int = 0  # synthetic pictures drawn before training
     scene_share: float = 0.0  # beside the sources' shares
+    streets: int = 0  # larger ones, for their areas
+    street_share: float = 0.0
     roughness: float = 1.0  # strength of the changes of light, focus, noise and shape
     clean_lines: float = 0.0  # share of the crops that get one drawn on them
     joint_like: float = 0.0  # share of the other crops that get such cracks
-    joint_like_from: float = 0.75  # of the steps
     # The share of the steps, at the end, in which batch norm keeps its statistics. It makes a network keener on
     # faint lines, which on the validation frames of a survey are the edges of repairs.
     settled: float = 0.25
-    concrete_share: float = 0.0  # of the scenes, where the sets have no concrete
+    concrete_share: float = 0.12  # of the scenes
     views: int = 1
     positive_ratio: float = 1 / 3  # positive to negative patches
     fine_tuning: bool = False
+
+    def source(self, name: str, among: int) -> Source:
+        """Sets that the recipe does not name share what the scenes leave."""
+        share = (1 - self.scene_share - self.street_share) / among
+        return self.sources.get(name, Source(share, thickened=self.scenes > 0))
 
     @property
     def patches(self) -> bool:
@@ -39,7 +55,7 @@ class Recipe:
         return self.architecture.patchwise
 
 
-NETWORK = Architecture(
+CRACK_NETWORK = Architecture(
     branches=2,
     channels=1,
     widths=(16, 48),
@@ -50,53 +66,95 @@ NETWORK = Architecture(
     batch_norm=True,
     context=(32, 64, 96, 128),
 )
+NETWORK = replace(CRACK_NETWORK, context=(32, 64, 96, 128, 128), classes=True)
 
-_EVERY_SET = {
-    "nha12d_down": Source(0.24, (0.6, 1.6)),
-    "cfd": Source(0.12, (0.6, 1.4)),
-    "cracksc": Source(0.13, (0.6, 1.4)),
-    "aiglern": Source(0.05, (0.6, 1.4)),
-    "nha12d_forward": Source(0.06, (0.6, 1.3)),
-    "paveseg": Source(0.08, (0.5, 1.4)),
-    "crack500": Source(0.04, (0.35, 1.0)),
-    "deepcrack": Source(0.03, (0.4, 1.3)),
-    "shadowcrack": Source(0.03, (0.6, 1.3)),
-    "dnit": Source(0.01, (0.9, 1.6)),
+_CRACKS_ONLY = (Class.POTHOLE, Class.PATCH, Class.COVER, Class.JOINT, Class.NOT_PAVEMENT)
+_CLOSE_UP = Source(0, (0.6, 1.4), _CRACKS_ONLY, "asphalt", "down")
+_DNIT = Source(0, (0.7, 1.7), (Class.COVER, Class.JOINT), "asphalt", "forward", -0.12, crowded_is_alligator=True)
+_MIT_SETS = {
+    "cracksc": replace(_CLOSE_UP, share=0.045, zoom=(0.5, 1.5)),
+    "dnit": replace(_DNIT, share=0.025),
+    "dnit_potholes": replace(_DNIT, share=0.1, cracks_drawn=False),
+    "close_potholes": Source(0.008, (0.4, 1.2), _CRACKS_ONLY, "asphalt"),
 }
-_MIT_SETS = {"cracksc": Source(0.40, (0.5, 1.6)), "dnit": Source(0.09, (0.9, 1.8))}
+_EVERY_SET = _MIT_SETS | {
+    "dsps": Source(0.23, (0.65, 1.9), _CRACKS_ONLY, "asphalt", "down"),
+    "nha12d_down": Source(0.11, (0.5, 1.6), _CRACKS_ONLY, "asphalt", "down"),
+    "paveseg": Source(0.1, (0.5, 1.4), (Class.NOT_PAVEMENT,), "asphalt", "forward"),
+    "nha12d_forward": Source(0.035, (0.5, 1.3), (Class.POTHOLE, Class.COVER), "asphalt", "forward"),
+    "rdd_motorbike": Source(0.015, (0.7, 1.5), (Class.JOINT,), "asphalt", "forward"),
+    "cracktree200": replace(_CLOSE_UP, share=0.06, zoom=(0.7, 1.3)),
+    "cfd": replace(_CLOSE_UP, share=0.05),
+    "aiglern": replace(_CLOSE_UP, share=0.02),
+    "shadowcrack": replace(_CLOSE_UP, share=0.01),
+    "crack500": replace(_CLOSE_UP, share=0.015, zoom=(0.35, 1.0)),
+    "deepcrack": replace(_CLOSE_UP, share=0.012, zoom=(0.4, 1.3), surface=None),
+}
 
+_SURVEY = Recipe(
+    NETWORK,
+    steps=16_000,
+    batch=20,
+    crop_px=640,
+    learning_rate=3e-3,
+    sources=_EVERY_SET,
+    scenes=4000,
+    scene_share=0.11,
+    streets=2000,
+    street_share=0.2,
+    clean_lines=0.12,
+    joint_like=0.05,
+    settled=0,
+)
 RECIPES = {
-    "survey": Recipe(
-        NETWORK, 24_000, 6, 320, 2.5e-3, _EVERY_SET, 6000, 0.32, clean_lines=0.18, joint_like=0.13, settled=0
+    "survey": _SURVEY,
+    "open": replace(
+        _SURVEY,
+        steps=5000,
+        sources=_MIT_SETS | {"cracksc": replace(_MIT_SETS["cracksc"], share=0.16)},
+        scenes=2500,
+        scene_share=0.14,
+        streets=1500,
+        street_share=0.25,
+        concrete_share=0.25,
     ),
-    "open": Recipe(
-        NETWORK, 12_000, 6, 288, 3e-3, _MIT_SETS, 4500, scene_share=0.9, clean_lines=0.13, concrete_share=0.28
-    ),
-    "cfd": Recipe(NETWORK, 8_000, 8, 224, 3e-3, {"cfd": Source(1, (0.7, 1.4))}, views=8),
+    "cfd": Recipe(CRACK_NETWORK, 8_000, 8, 224, 3e-3, {"cfd": Source(1, (0.7, 1.4), thickened=False)}, views=8),
     # Fan et al. 2022, sections 3.1 and 4.1. They name no ratio of positives; 1:3 is ours.
     "paper": Recipe(Architecture(branches=2, channels=1, patchwise=True), 5_000, 256, 27, 1e-3),
+    # More of the survey recipe, to go on from a model that is already trained.
+    "refine": replace(_SURVEY, steps=2000, batch=4, learning_rate=5e-4, scenes=1000, streets=500, fine_tuning=True),
 }
-# More of the survey recipe, to go on from a model that is already trained.
-RECIPES["refine"] = replace(
-    RECIPES["survey"],
-    steps=4000,
-    learning_rate=7e-4,
-    scenes=1500,
-    clean_lines=0.14,
-    joint_like_from=0,
-    fine_tuning=True,
-)
 # A user's few pictures must not overwrite batch norm's statistics.
 FINE_TUNING = Recipe(
     NETWORK,
     steps=300,
-    batch=6,
-    crop_px=256,
+    batch=3,
+    crop_px=384,
     learning_rate=3e-4,
-    scenes=120,
-    scene_share=0.2,
+    scenes=60,
+    scene_share=0.12,
+    streets=40,
+    street_share=0.12,
     clean_lines=0.1,
     roughness=0.5,
     settled=1,
     fine_tuning=True,
 )
+
+
+def teacher_recipe(recipe: Recipe) -> Recipe:
+    """A teacher knows much already, and is never asked about drawn roads or bad light."""
+    return replace(
+        recipe,
+        architecture=replace(recipe.architecture, widths=(32, 64), hidden=128, context=(48, 96, 192, 192, 192)),
+        steps=recipe.steps // 5,
+        batch=12,
+        learning_rate=2e-3,
+        scenes=recipe.scenes // 8,
+        scene_share=recipe.scene_share / 2,
+        streets=recipe.streets // 5,
+        street_share=recipe.street_share / 1.5,
+        roughness=0.6,
+        clean_lines=0,
+        joint_like=0,
+    )

@@ -1,127 +1,140 @@
 """Synthetic training pictures: the cracks and look-alikes that the labelled sets have too few of."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from crackkit import labels
+from crackkit.labels import Class
 from crackkit.scale import Scale
-from crackkit.synthetic import DrawnCrack, asphalt, crack_along, crack_net, distractors, draw_cracks, photograph
-from crackkit.synthetic.cracks import sealant_band, wobble
-from crackkit.training.chance import log_uniform
-from crackkit.training.crops import Pool, cut, pick, with_drawable_lines
-from crackkit.training.datasets import Example
+from crackkit.synthetic import DrawnCrack, areas, asphalt, distractors, draw_cracks, photograph
+from crackkit.synthetic.pavement import log_uniform
+from crackkit.training.crops import Pool, cut, pick
+from crackkit.training.datasets import UNKNOWN
+from crackkit.training.drawn_cracks import some_cracks
+from crackkit.training.lessons import NETS, Lesson, coarse, grown, one_of, surface_bits, with_drawable_lines
 
-SCENE_PX = 448
+# A close scene is mostly for its cracks, and a street for its areas.
+CLOSE_PX, STREET_PX = 384, 704
 # Twice over, those that are most often taken for cracks.
 _LOOK_ALIKES = (*distractors.SURFACE, distractors.marking, distractors.strip)
+# ASTM D6433: alligator pieces are under 0.5 m on a side. Between these sizes a net may be called either.
+_ALLIGATOR_UP_TO_M, _BLOCK_FROM_M = 0.42, 0.6
 
 
-def _path(rng: np.random.Generator, extent_m: np.ndarray, length_m: float) -> np.ndarray:
-    """A course through the picture, straight or with a few kinks."""
-    heading = rng.choice([rng.uniform(0, np.pi), rng.integers(2) * np.pi / 2 + rng.normal(0, 0.1)])
-    legs = rng.choice([1, 1, 3, 6, 14])
-    headings = heading + rng.normal(0, rng.uniform(0.1, 0.5), legs) * (legs > 1)
-    path = np.cumsum([(0, 0), *np.column_stack([np.cos(headings), np.sin(headings)]) * length_m / legs], axis=0)
-    return path - path.mean(axis=0) + rng.uniform(0.15, 0.85, 2) * extent_m
+@dataclass
+class _Canvas:
+    """A float picture and its labels, while they are drawn."""
+
+    grey: np.ndarray
+    mask: np.ndarray
+    areas: np.ndarray
+    surface: str | None
+
+    def label(self, share: np.ndarray, area: Class, *, sure: bool = True) -> None:
+        """Something now hides what was there."""
+        self.mask[share > 0.5] = labels.ROAD
+        self.areas[grown(coarse(share) > 0.1, 1)] |= one_of(area)
+        self.areas[coarse(share) > 0.5] = one_of(area) if sure else one_of(area, Class.ROAD)
+
+    def label_net(self, cracks: Sequence[DrawnCrack], cell_m: float, scale: Scale) -> None:
+        points = np.concatenate([crack.points_m[::20] for crack in cracks]) * 1000 / scale
+        inside = cv2.fillConvexPoly(np.zeros_like(self.mask), cv2.convexHull(points.astype(np.int32)), (1,))
+        kinds = [Class.ALLIGATOR] * (cell_m < _BLOCK_FROM_M) + [Class.BLOCK] * (cell_m > _ALLIGATOR_UP_TO_M)
+        on_road = (self.areas & one_of(Class.ROAD)) > 0
+        self.areas[grown(coarse(inside), 4) & on_road] |= NETS
+        if min(scale) >= 1.5 and len(cracks) > 12:  # finer pictures are shrunk before their areas are read
+            self.areas[grown(coarse(inside), -2) & on_road] = one_of(*kinds)
 
 
-def _weathered(crack: DrawnCrack, rng: np.random.Generator, darkness: float, unevenness: float) -> DrawnCrack:
-    """Real cracks pinch, swell, and fade where dust fills them."""
-    count, pitch_mm = len(crack.points_m), max(40, 4 * float(crack.widths_mm.mean()))
-    fading = unevenness * (0.18 * wobble(rng, count, pitch_mm) + 0.1 * wobble(rng, count, 6 * pitch_mm))
-    swelling = np.exp(unevenness * 0.3 * wobble(rng, count, 2 * pitch_mm))
-    return replace(crack, widths_mm=crack.widths_mm * swelling, darkness=np.clip(darkness * (1 + fading), 0.08, 0.95))
-
-
-def _lines(rng: np.random.Generator, extent_m: np.ndarray, width_mm: float, plain: bool) -> Iterator[DrawnCrack]:
-    """Only a narrow line that is clean, dead straight and runs right through the picture is a joint."""
-    for _ in range(rng.integers(1, 4) if width_mm < 25 else 1):
-        length_m = max(extent_m.max() * rng.uniform(0.25, 2), width_mm / 120)
-        may_be_straight = width_mm > 35 or length_m < 0.5 * extent_m.max()
-        wander = log_uniform(rng, 0.05 if may_be_straight else 0.3 if plain else 0.15, 1.3 if width_mm > 25 else 3.2)
-        ragged = rng.choice([0, rng.uniform(0, 1.2)]) if plain else rng.uniform(0.8, 2)
-        bend_mm = log_uniform(rng, 30, 300) if plain else 45
-        if bend_mm > 70 and not may_be_straight:
-            wander = float(np.clip(wander, 0.6, 1.8))
-        trunk = crack_along(
-            rng, _path(rng, extent_m, length_m), width_mm, wander=wander, ragged=ragged, bend_mm=bend_mm
-        )
-        yield trunk
-        for _ in range(rng.choice([0, 0, 0, 1, 2, 4])):
-            start, heading = rng.choice(trunk.points_m), rng.uniform(0, 2 * np.pi)
-            end = start + np.array([np.cos(heading), np.sin(heading)]) * extent_m.max() * rng.uniform(0.12, 0.6)
-            branch_mm = min(width_mm * rng.uniform(0.3 if width_mm > 12 else 0.75, 1), 150 * np.hypot(*(end - start)))
-            yield crack_along(rng, [start, end], branch_mm, wander=max(wander, 0.8), ragged=ragged)
-
-
-def _net(rng: np.random.Generator, extent_m: np.ndarray, pixel_mm: float) -> tuple[list[DrawnCrack], float]:
-    cell_px = log_uniform(rng, 26, 230)
-    width_mm = pixel_mm * log_uniform(rng, 1.1, min(12, cell_px / 8))
-    box = np.concatenate([rng.uniform(-0.4, 0.25, 2) * extent_m, rng.uniform(0.75, 1.4, 2) * extent_m])
-    wander = rng.choice([0, 1, rng.uniform(0.3, 3)], p=[0.3, 0.25, 0.45])
-    disorder = rng.choice([0, 0.15, 0.35, 0.48])
-    net = crack_net(rng, box.tolist(), cell_px * pixel_mm / 1000, width_mm, disorder=disorder, wander=wander)
-    kept = rng.choice([1, 0.75])
-    return [crack for crack in net if rng.random() < kept], width_mm
-
-
-def _cracks(rng: np.random.Generator, scale: Scale, texture: float, plain_share: float) -> list[DrawnCrack]:
-    extent_m, pixel_mm = np.array(scale) * SCENE_PX / 1000, max(scale)
-    kind = rng.choice(["none", "narrow", "wide", "net", "sealed"], p=[0.22, 0.38, 0.16, 0.15, 0.09])
-    if kind == "none":
-        return []
-    if kind == "sealed":
-        ends = _path(rng, extent_m, extent_m.max() * rng.uniform(0.8, 2))[[0, -1]]
-        band = sealant_band(rng, ends[0], ends[1], min(rng.uniform(45, 130), 65 * min(scale)))
-        return [replace(band, darkness=rng.uniform(0.22, 0.52))]
-    plain = rng.random() < plain_share  # even in width and shade, as a fresh crack can be
-    if kind == "net":
-        cracks, width_mm = _net(rng, extent_m, pixel_mm)
-    else:
-        width_mm = pixel_mm * log_uniform(rng, 1, 10) if kind == "narrow" else min(scale) * log_uniform(rng, 7, 72)
-        cracks = list(_lines(rng, extent_m, width_mm, plain))
-    # Never fainter than the texture lets an eye see; and what is wide and only half dark is sealant or a stain.
-    faintest = max(0.25, 2.6 * texture / min(width_mm / pixel_mm, 2)) if kind != "wide" else 0.5
-    darkness, unevenness = rng.uniform(min(faintest, 0.8), 0.9), 0 if plain else rng.uniform(0.2, 1.5)
-    return [_weathered(crack, rng, darkness, unevenness * (0.4 if kind == "wide" else 1)) for crack in cracks]
-
-
-def scene(backgrounds: Sequence[Pool], rng: np.random.Generator, concrete_share: float = 0.0) -> Example:
-    """Drawn on a crop of a real picture, whose own labels are kept, or on generated asphalt or concrete."""
-    shape, pixel_mm = (SCENE_PX, SCENE_PX), log_uniform(rng, 0.8, 4)
-    scale = Scale(pixel_mm, pixel_mm * (log_uniform(rng, 0.5, 2) if rng.random() < 0.2 else 1))
-    concrete = concrete_share > 0 and rng.random() < concrete_share
-    real = bool(backgrounds) and not concrete and rng.random() < 0.55
-    if real:
-        picture, mask = cut(pick(backgrounds, rng), rng, SCENE_PX, anywhere=True)
-        grey = picture.astype(np.float32)
-    else:
-        stone_mm = log_uniform(rng, 3, 14)
-        grey = asphalt(
-            rng, shape, scale, stone_mm=stone_mm, contrast=log_uniform(rng, 0.025, 0.08 if concrete else 0.28)
-        )
-        mask = np.zeros(shape, np.uint8)
+def _ground(backgrounds: Sequence[Pool], rng: np.random.Generator, side: int, scale: Scale, concrete: bool) -> _Canvas:
+    """A crop of a real picture, whose own labels are kept, or generated asphalt or concrete."""
+    if backgrounds and not concrete and rng.random() < 0.6:
+        picture, mask, cells = cut(pick(backgrounds, rng), rng, side, anywhere=True)
+        if (mask == UNKNOWN).mean() < 0.2:
+            surface = next((name for name in labels.SURFACES if (cells[1] == surface_bits(name)).any()), None)
+            return _Canvas(picture.astype(np.float32), mask, cells[0].repeat(2, 0).repeat(2, 1), surface)
+    contrast = log_uniform(rng, 0.025, 0.08 if concrete else 0.28)
+    grey = asphalt(rng, (side, side), scale, stone_mm=log_uniform(rng, 3, 14), contrast=contrast)
+    mask = np.zeros(grey.shape, np.uint8)
+    canvas = _Canvas(grey, mask, coarse(mask) + one_of(Class.ROAD), "concrete" if concrete else "asphalt")
     if concrete:
-        distractors.concrete(grey, scale, rng)
-    texture = float(np.median(np.abs(grey / (cv2.blur(grey, (15, 15)) + 1) - 1))) * 1.5
+        grey *= rng.uniform(1, 1.6)
+        canvas.label(grown(distractors.concrete(grey, scale, rng) > 0.4, 3).astype(np.float32), Class.JOINT)
+    return canvas
+
+
+def _add_look_alike(canvas: _Canvas, scale: Scale, rng: np.random.Generator) -> None:
+    # Paint would hide a real crack and leave its label.
+    choices = [draw for draw in _LOOK_ALIKES if draw not in distractors.COATINGS or not canvas.mask.any()]
+    if (share := choices[rng.integers(len(choices))](canvas.grey, scale, rng)) is not None:
+        canvas.label(share, Class.PATCH, sure=False)
+
+
+def _add_straight_line(canvas: _Canvas, scale: Scale, rng: np.random.Generator) -> None:
+    share = distractors.joint(canvas.grey, scale, rng)
+    if canvas.surface == "concrete":
+        canvas.label(grown(share > 0.4, 3).astype(np.float32), Class.JOINT)
+    else:
+        canvas.mask[share > 0.4] = labels.OPEN
+
+
+def _add_things_on_top(canvas: _Canvas, scale: Scale, rng: np.random.Generator, often: float) -> None:
+    if rng.random() < 0.1 * often:
+        for _ in range(rng.integers(1, 4)):
+            canvas.label(areas.pothole(canvas.grey, scale, rng), Class.POTHOLE)
+    if rng.random() < 0.3:
+        bare = canvas.grey.copy()
+        if (cover := distractors.FITTINGS[rng.integers(len(distractors.FITTINGS))](canvas.grey, scale, rng)) is None:
+            canvas.label(cv2.medianBlur((canvas.grey != bare).view(np.uint8), 7), Class.NOT_PAVEMENT, sure=False)
+        else:
+            canvas.label(cover, Class.COVER)
+    if rng.random() < 0.22 * often:
+        hide = (areas.verge, areas.snow, areas.leaves, areas.gravel)[rng.choice(4, p=[0.32, 0.2, 0.28, 0.2])]
+        share = hide(canvas.grey, scale, rng)
+        canvas.mask[share > 0.5] = labels.ROAD
+        if hide is areas.leaves:  # a stray leaf hides nothing
+            share = np.clip(cv2.blur(share, (int(350 / scale.across_mm),) * 2) * 2 - 0.45, 0, 1)
+        canvas.label(share, Class.NOT_PAVEMENT)
+        canvas.surface = "unpaved" if hide is areas.gravel else canvas.surface
+
+
+def scene(backgrounds: Sequence[Pool], rng: np.random.Generator, side: int, concrete_share: float = 0.0) -> Lesson:
+    """A piece of road, with whatever chance puts on it."""
+    street = side == STREET_PX
+    pixel_mm = log_uniform(rng, *((1.8, 6) if street else (0.8, 4)))
+    scale = Scale(pixel_mm, pixel_mm * (log_uniform(rng, 0.5, 2) if rng.random() < 0.2 else 1))
+    canvas = _ground(backgrounds, rng, side, scale, concrete=rng.random() < concrete_share)
+    grey = canvas.grey
+    texture = float(np.median(np.abs(grey / (cv2.blur(grey, (15, 15)) + 1) - 1)[::3, ::3])) * 1.5
 
     for _ in range(rng.choice([0, 1, 1, 2, 2, 3])):
-        # Paint would hide a real crack and leave its label.
-        choices = [draw for draw in _LOOK_ALIKES if draw not in distractors.COATINGS or not mask.any()]
-        choices[rng.integers(len(choices))](grey, scale, rng)
-    cracks = _cracks(rng, scale, texture, plain_share=0 if concrete else 0.45)
-    debris, kept = ((0, 0), (0, 1), (0.03, 0), (0.15, 0), (0.3, 0))[rng.integers(5)]
-    kept *= not any(crack.sealed for crack in cracks)
+        _add_look_alike(canvas, scale, rng)
+    if canvas.surface and rng.random() < (0.3 if canvas.surface == "concrete" else 0.06):
+        _add_straight_line(canvas, scale, rng)
+    cracks, cell_m = some_cracks(rng, np.array(scale) * side / 1000, scale, texture, canvas.surface == "concrete")
+    patched, patch_first = street and rng.random() < 0.3, rng.random() < 0.25
+    if patched and patch_first:
+        _add_patch(canvas, backgrounds, scale, rng)
+    debris, kept = rng.choice([(0, 0), (0, 1), (0.03, 0), (0.15, 0), (0.3, 0)])
+    kept *= rng.uniform(0, 0.5) if any(crack.sealed for crack in cracks) else 1
     drawn = draw_cracks(grey, cracks, scale, rng, debris=debris, texture=kept)
-    mask = np.where(drawn > 0, drawn, mask)
-    if rng.random() < 0.3:
-        bare = grey.copy()
-        distractors.FITTINGS[rng.integers(len(distractors.FITTINGS))](grey, scale, rng)
-        mask[cv2.medianBlur((grey != bare).view(np.uint8), 7) > 0] = labels.ROAD
-    if rng.random() < 0.3:
-        distractors.shadow(grey, scale, rng)
-    seen = photograph(grey, rng, blur_px=rng.uniform(0.3, 0.8 if real else 1.1), noise=rng.uniform(0, 2.5))
-    return with_drawable_lines(Example("scene", seen, mask), thinnest_px=3)
+    canvas.mask = np.where(drawn > 0, drawn, canvas.mask)
+    if cell_m and cracks:
+        canvas.label_net(cracks, cell_m, scale)
+    if patched and not patch_first:
+        _add_patch(canvas, backgrounds, scale, rng)
+    _add_things_on_top(canvas, scale, rng, often=1 if street else 0.25)
+    if rng.random() < 0.15:
+        (distractors.shadow, distractors.tree_shade)[rng.integers(2)](grey, scale, rng)
+    seen = photograph(grey, rng, blur_px=rng.uniform(0.3, 0.9), noise=rng.uniform(0, 2.5))
+    return Lesson("scene", seen, with_drawable_lines(canvas.mask, thinnest_px=3), canvas.areas, canvas.surface)
+
+
+def _add_patch(canvas: _Canvas, backgrounds: Sequence[Pool], scale: Scale, rng: np.random.Generator) -> None:
+    mix = _ground(backgrounds, rng, len(canvas.grey), scale, concrete=False)
+    share = areas.patch(canvas.grey, scale, rng, mix.grey)
+    canvas.label(share, Class.PATCH, sure=share.mean() < 0.85)  # with no edge in sight, a patch is just road
+    canvas.mask = np.where(share > 0.5, mix.mask, canvas.mask)

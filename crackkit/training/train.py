@@ -3,27 +3,33 @@
 import sys
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from crackkit.detect.architecture import Decision
-from crackkit.detect.detector import detector_for
+from crackkit.detect.detector import Detector, detector_for
 from crackkit.detect.devices import resolve_device
 from crackkit.detect.model_file import Model, read_model, resolve_model, write_model
 from crackkit.detect.network import CrackNetwork, load_network
 from crackkit.detect.quantise import int8_graphs
 from crackkit.errors import CrackkitError
 from crackkit.jobs.processes import usable_cores
+from crackkit.segmenting import in_threads
+from crackkit.training.area_scores import SCORED
 from crackkit.training.choices import best_decision, calibration_pictures
 from crackkit.training.datasets import Example, find_sets, read_set
-from crackkit.training.evaluate import judge
+from crackkit.training.evaluate import judge, scores_of
 from crackkit.training.fit import fit, training_pools
+from crackkit.training.lessons import Lesson, completed, lesson_of
+from crackkit.training.opinions import Opinion, read_opinion
 from crackkit.training.recipes import FINE_TUNING, RECIPES, Recipe
-from crackkit.training.scores import summarise
 
 HELD_BACK_SHARE = 0.2
+_TITLES = {"pixel_f1": "pixel F1", "line_f1": "centre-line F1", "length_ratio": "length ratio"}
+_AREA_NAMES = tuple(kind.name.lower() for kind in SCORED)
 Sets = dict[str, list[Example]]
 
 
@@ -36,12 +42,12 @@ class Training:
     before: dict[str, float] | None = None
 
     def __str__(self) -> str:
-        names = {"pixel_f1": "pixel F1", "line_f1": "centre-line F1", "length_ratio": "length ratio"}
         lines = [f"On {self.after['pictures']} pictures held back:"]
-        for key, name in names.items():
+        for key in (key for key in self.after if key in _TITLES or key.startswith(_AREA_NAMES)):
             before = f"{self.before[key]:.3f} before, " if self.before else ""
-            lines.append(f"  {name:<15}{before}{self.after[key]:.3f}{' after' if self.before else ''}")
-        if self.before and self.after["line_f1"] < self.before["line_f1"]:
+            title = _TITLES.get(key, key.replace("_", " ").replace("f1", "F1"))
+            lines.append(f"  {title:<22}{before}{self.after[key]:.3f}{' after' if self.before else ''}")
+        if self.before and self.after.get("line_f1", 0) < self.before.get("line_f1", 0):
             lines.append("Fine-tuning made it worse. Keep the model you started from, or label more pictures.")
         return "\n".join([*lines, f"Model: {self.path}"])
 
@@ -55,10 +61,12 @@ def read_sets(data: Path, recipe: Recipe, leave_out: Collection[str], seed: int)
         folders = {name: folder for name, folder in folders.items() if name in recipe.sources}
     sets = {name: read_set(folder, ("train", "val")) for name, folder in folders.items() if name not in leave_out}
     for name, examples in sets.items():
-        if empty := [example.name for example in examples if not example.mask.any()]:
+        if empty := [example.name for example in examples if not example.mask.any() and not example.labelled]:
             print(f"{name}: empty masks, taken as sound road: {', '.join(empty)}", file=sys.stderr)
 
-    cracked = [example for examples in sets.values() for example in examples if example.cracked.any()]
+    cracked = [
+        example for examples in sets.values() for example in examples if example.labelled or example.cracked.any()
+    ]
     held_back = [example for example in cracked if example.split == "val"]
     if not held_back:
         order = np.random.default_rng(seed).permutation(len(cracked))
@@ -90,9 +98,27 @@ def _chosen_recipe(name: str | None, base: Model | None, steps: int | None, bran
     return replace(recipe, architecture=architecture, steps=steps or recipe.steps)
 
 
+def lessons_of(sets: Sets, recipe: Recipe, opinion: Opinion | None = None) -> dict[str, list[Lesson]]:
+    """What the pictures teach, with a network's opinion of what their labellers left open."""
+
+    def lesson(name: str, example: Example) -> Lesson:
+        given = lesson_of(example, recipe.source(name, len(sets)), name)
+        return completed(given, *opinion(name, example)) if opinion else given
+
+    return {name: list(in_threads(partial(lesson, name), examples)) for name, examples in sets.items()}
+
+
+def loader_workers(recipe: Recipe, device: str) -> int:
+    return 0 if device == "cpu" or recipe.patches else min(usable_cores() - 1, 14)
+
+
 def _scores(model: Model, validation: Sets, device: str) -> dict[str, float]:
     detector = detector_for(model, device)
-    return summarise([judge(detector, example)[1] for examples in validation.values() for example in examples])
+    return scores_of(in_threads(partial(judge, detector), [e for examples in validation.values() for e in examples]))
+
+
+def _own_opinion(detector: Detector, _: str, example: Example) -> tuple[np.ndarray, np.ndarray]:
+    return detector.probabilities(example.grey)
 
 
 def as_model(network: CrackNetwork, decision: Decision) -> Model:
@@ -108,6 +134,7 @@ def train(
     *,
     recipe: str | None = None,
     start_from: str | Path | None = None,
+    taught: Path | str | None = None,
     steps: int | None = None,
     branches: int | None = None,
     positive_ratio: float | None = None,
@@ -128,8 +155,13 @@ def train(
 
     torch.manual_seed(seed)
     network = load_network(base) if base else CrackNetwork(plan.architecture)
-    workers = 0 if device == "cpu" or plan.patches else min(usable_cores() - 1, 14)
-    pools = training_pools(plan, training, seed, workers)
+    opinion: Opinion | None = None
+    if taught:
+        opinion = partial(read_opinion, Path(taught))
+    elif base and base.architecture.classes:  # so that it keeps what the user's labels do not speak of
+        opinion = partial(_own_opinion, detector_for(base, device))
+    workers = loader_workers(plan, device)
+    pools = training_pools(plan, lessons_of(training, plan, opinion), seed, workers)
     checkpoint = out.with_suffix(".checkpoint")
     fit(network, plan, pools, seed=seed, device=device, checkpoint=checkpoint, workers=workers)
 
@@ -141,6 +173,7 @@ def train(
     record = {
         "recipe": asdict(plan),
         "seed": seed,
+        "taught": taught is not None,
         "from": base_file and base_file.sha256,
         "pictures": {name: len(examples) for name, examples in training.items()},
     }

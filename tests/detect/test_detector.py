@@ -52,18 +52,6 @@ def test_an_open_branch_of_a_sealed_crack_stays_open():
 
 
 @pytest.mark.parametrize(
-    ("wander_px", "certain_px", "start_px", "kept"),
-    [(0, 30, 5, False), (3, 30, 0, True), (0, 150, 5, True), (0, 150, 0, False)],
-)
-def test_a_dead_straight_line_is_a_joint_if_it_is_doubtful_or_leaves_the_picture(wander_px, certain_px, start_px, kept):
-    rows, columns = np.indices((96, 160))
-    line = np.abs(rows - 10 - 0.4 * columns - wander_px * np.sin(columns / 9)) < 2.5
-    line[:, :start_px] = line[:, 150:] = False
-    crack = (line * np.where(columns < certain_px, 255, 200)).astype(np.uint8)
-    assert decide(crack, np.zeros((12, 20)), Decision(core=0.9)).any() == kept
-
-
-@pytest.mark.parametrize(
     ("scale", "width_mm"),
     [((0.5, 0.5), 0.75), ((0.5, 0.5), 100), ((2, 2), 3), ((2, 2), 10), ((2, 2), 100), ((4, 4), 30), ((1, 4), 8)],
 )

@@ -15,18 +15,19 @@ from crackkit.training.clean_lines import with_clean_line
 from crackkit.training.crops import Pool, cut
 from crackkit.training.datasets import read_set
 from crackkit.training.evaluate import COLOURS
+from crackkit.training.lessons import lesson_of
 from crackkit.training.losses import patch_loss, tile_loss
 from crackkit.training.optimiser import Optimiser
 from crackkit.training.patches import Patches
 from crackkit.training.recipes import FINE_TUNING, RECIPES, Source
-from crackkit.training.scenes import scene
+from crackkit.training.scenes import CLOSE_PX, scene
 from crackkit.training.scores import near
 
 
 @pytest.fixture
 def quick(monkeypatch):
-    monkeypatch.setattr(train, "FINE_TUNING", replace(FINE_TUNING, steps=4, batch=2, crop_px=64, scenes=2))
-    monkeypatch.setattr(choices, "CALIBRATION_CROPS", 8)
+    monkeypatch.setattr(train, "FINE_TUNING", replace(FINE_TUNING, steps=4, batch=2, crop_px=64, scenes=2, streets=1))
+    monkeypatch.setattr(choices, "CALIBRATION_CROPS", 24)
     monkeypatch.setitem(RECIPES, "paper", replace(RECIPES["paper"], steps=6, batch=16))
     monkeypatch.setitem(RECIPES, "cfd", replace(RECIPES["cfd"], steps=6, batch=2, crop_px=64, views=1))
 
@@ -96,22 +97,17 @@ def test_a_step_moves_every_weight(recipe):
     network = CrackNetwork(recipe.architecture).to(memory_format=torch.channels_last)
     before = [parameter.detach().clone() for parameter in network.parameters()]
     grey = torch.randint(255, (2, 1, 64, 64), dtype=torch.uint8)
-    Optimiser(network, recipe).descend(tile_loss(network, grey, (grey < 30).to(torch.uint8) * 255), step=1)
+    road = torch.ones(2, 3, 8, 8, dtype=torch.uint8)
+    Optimiser(network, recipe).descend(tile_loss(network, grey, (grey < 30).to(torch.uint8) * 255, road), step=1)
     moved = [(parameter - old).abs().max() for parameter, old in zip(network.parameters(), before, strict=True)]
     assert min(moved) > 0.1 * recipe.learning_rate
 
 
-def test_a_clean_line_is_labelled_unless_it_is_straight():
-    blank, joints = (np.full((256, 256), 120, np.uint8), np.zeros((256, 256), np.uint8)), 0
-    for seed in range(60):
-        grey, mask = with_clean_line(blank, np.random.default_rng(seed))
-        drawn = grey < (120 + int(grey.min())) / 2
-        if mask.any():
-            assert near(mask > 0, 1)[drawn].all()
-        else:
-            joints += 1
-            assert min(cv2.minAreaRect(cv2.findNonZero(drawn.view(np.uint8)))[1]) < 14
-    assert 0 < joints < 15
+@pytest.mark.parametrize("seed", range(30))
+def test_a_clean_line_is_labelled_where_it_is_dark(seed):
+    blank = np.full((256, 256), 120, np.uint8), np.zeros((256, 256), np.uint8)
+    grey, mask = with_clean_line(blank, np.random.default_rng(seed), may_be_straight=True)
+    assert near(mask > 0, 1)[grey < (120 + int(grey.min())) / 2].all()
 
 
 @pytest.mark.parametrize(
@@ -154,13 +150,14 @@ def test_the_papers_penalty_falls_on_one_branch():
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_crop_keeps_its_label_on_its_crack(labelled, seed):
-    pool = Pool.of([replace(e, grey=e.mask) for e in read_set(labelled(1))], Source(1))
-    grey, mask = cut(pool, np.random.default_rng(seed), 128)
+    source = Source(1, thickened=False)
+    pool = Pool.of([lesson_of(replace(e, grey=e.mask), source, "") for e in read_set(labelled(1))], source)
+    grey, mask, _ = cut(pool, np.random.default_rng(seed), 128)
     assert mask.any() and ((grey > 127) != (mask > 0)).sum() < 0.15 * np.count_nonzero(mask)
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_scene_is_seeded_and_its_cracks_are_dark(seed):
-    first, second = (scene([], np.random.default_rng(seed)) for _ in range(2))
+    first, second = (scene([], np.random.default_rng(seed), CLOSE_PX) for _ in range(2))
     assert (first.grey == second.grey).all()
-    assert not first.cracked.any() or first.grey[first.cracked].mean() < first.grey.mean()
+    assert not first.mask.any() or first.grey[first.mask > 0].mean() < first.grey.mean()

@@ -1,7 +1,0 @@
-"""Random sizes and strengths."""
-
-import numpy as np
-
-
-def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
