@@ -1,5 +1,6 @@
 """Labels beyond the crack mask: class masks, and boxes."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
@@ -13,15 +14,28 @@ from crackkit.typed.tables import heading_key, read_table
 
 # PaveSeg and others spread the classes over the grey levels, so that they can be seen.
 GREY_LEVELS_A_CLASS = 30
-_OTHER_NAMES = {
-    Class.OPEN_CRACK: ("crack", "longitudinal", "transverse"),
-    Class.SEALED_CRACK: ("sealed", "sealing", "sealant"),
-    Class.PATCH: ("patching",),
-    Class.COVER: ("manhole",),
+# Words in a label, and the class that each means. The first that is found wins, as in "sealed transverse crack".
+_WORDS = {
+    Class.NOT_PAVEMENT: "notpavement|verge|kerb|curb",
+    Class.JOINT: "joints?$",
+    Class.SEALED_CRACK: "(?<!un)seal",
+    Class.ALLIGATOR: "alligator|crocodile|fatigue",
+    Class.BLOCK: "block",
+    Class.POTHOLE: "pothole",
+    Class.PATCH: "patch",
+    Class.COVER: "cover|manhole",
+    Class.OPEN_CRACK: "crack|longitudinal|transverse",
     # A repair may be a patch or sealant, so it says nothing of either.
-    Class.ROAD: ("repair",),
+    Class.ROAD: "^(road|background|repair)$",
 }
-CLASS_NAMES = {heading_key(name): kind for kind in Class for name in (kind.name, *_OTHER_NAMES.get(kind, ()))}
+
+
+def class_named(label: str) -> Class | None:
+    """
+    >>> class_named("Alligator Cracking").name, class_named("potholes").name, class_named("rutting")
+    ('ALLIGATOR', 'POTHOLE', None)
+    """
+    return next((kind for kind, words in _WORDS.items() if re.search(words, heading_key(label))), None)
 
 
 class Box(NamedTuple):
@@ -57,7 +71,7 @@ def read_boxes(path: Path, stems: Collection[str]) -> dict[str, list[Box]]:
     columns = {"stem": ["image", "name"], "class": ["label"], "x0": ["xmin"], "y0": ["ymin"]}
     columns |= {"x1": ["xmax"], "y1": ["ymax"]}
     table = read_table(path, columns, required=list(columns))
-    kinds = table.text("class").map(heading_key).map(CLASS_NAMES)
+    kinds = table.text("class").map(class_named)
     table.refuse(kinds.isna(), "class", f"is not one of {', '.join(kind.name.lower() for kind in Class)}.")
     table.refuse(~table.text("stem").isin(stems), "stem", "is not the name of a picture, without its suffix.")
     x0, y0, x1, y1 = (table.numbers(edge, required=True).round().clip(0).astype(int) for edge in list(columns)[2:])

@@ -1,10 +1,13 @@
-"""Folders of pictures and their labels: crack masks, class masks or boxes."""
+"""Folders of pictures and their labels: crack masks, class masks, boxes or COCO files."""
 
 import os
 import re
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +18,7 @@ from crackkit.measure.masks import read_mask
 from crackkit.segmenting import in_threads
 from crackkit.survey.images import FrameRejected, find_images, read_grey
 from crackkit.training.annotations import Box, read_boxes, read_classes
+from crackkit.training.coco import CocoPicture, coco_files, read_coco
 from crackkit.typed.tables import read_table
 
 UNKNOWN = 1  # a mask value: neither crack nor road, so left out of the loss
@@ -33,7 +37,7 @@ class Example:
     mask: np.ndarray  # a crack mask, UNKNOWN where cracks were not drawn
     split: str | None = None
     classes: np.ndarray | None = None  # a Class for each pixel
-    boxes: tuple[Box, ...] = ()
+    boxes: Sequence[Box] = ()
     lane: np.ndarray | None = None  # the labellers looked only here
     labelled: frozenset[Class] = frozenset()  # the classes that its set marks anywhere; of others nothing is known
 
@@ -61,7 +65,7 @@ def _subfolder(folder: Path, pattern: re.Pattern[str]) -> Path | None:
 
 def _is_set(folder: Path) -> bool:
     has_labels = _subfolder(folder, _MASKS) or (folder / "class_masks").is_dir() or (folder / "boxes.csv").is_file()
-    return bool(_subfolder(folder, _PICTURES) and has_labels)
+    return bool((_subfolder(folder, _PICTURES) and has_labels) or coco_files(folder))
 
 
 def find_sets(data: Path) -> dict[str, Path]:
@@ -72,7 +76,7 @@ def find_sets(data: Path) -> dict[str, Path]:
         if sets := {folder.resolve().name: folder for folder in folders if _is_set(folder)}:
             return sets
     raise CrackkitError(
-        f"{data} holds no labelled pictures. Put them in images/, and masks of the same names in masks/."
+        f"{data} holds no labelled pictures. Give images/ with masks/, class_masks/ or boxes.csv, or a COCO export."
     )
 
 
@@ -99,36 +103,46 @@ def _splits(folder: Path) -> dict[str, str] | None:
     return dict(zip(table.text("stem"), splits, strict=True))
 
 
-def _read_example(name: str, picture: Path, files: dict[str, Path]) -> Example:
-    """`files` has the picture's masks, by their kind."""
-    try:
-        grey = read_grey(picture)
-    except FrameRejected as error:
-        raise CrackkitError(f"{picture}: {error}") from None
-    read = {kind: (read_classes if kind == "classes" else read_mask)(path) for kind, path in files.items()}
-    for kind, pixels in read.items():
-        if pixels.shape != grey.shape:
-            sizes = (f"{shape[1]} x {shape[0]}" for shape in (pixels.shape, grey.shape))
-            raise CrackkitError("{}: {} px, but its picture is {}".format(files[kind], *sizes))
-    mask, classes = read.get("cracks", np.full_like(grey, UNKNOWN)), read.get("classes")
-    return Example(name, grey, mask, classes=classes, lane=read["lane"] > 0 if "lane" in read else None)
+class _Entry(NamedTuple):
+    """A picture that is not yet opened. `label` gives it its labels, and `marks` are classes known before that."""
+
+    name: str
+    picture: Path
+    split: str | None
+    label: Callable[[Example], Example]
+    marks: frozenset[Class]
 
 
-def _with_drawn_cracks(example: Example, drawn_in_classes: bool) -> Example:
-    if example.classes is None:
-        return example
-    mask = np.zeros_like(example.mask) if drawn_in_classes else example.mask
-    mask[example.classes == Class.OPEN_CRACK] = labels.OPEN
-    mask[example.classes == Class.SEALED_CRACK] = labels.SEALED
-    # Labellers outline these, and leave the cracks in them undrawn.
-    for outlined in (Class.POTHOLE, Class.ALLIGATOR, Class.BLOCK):
-        mask[example.classes == outlined] = UNKNOWN
-    return replace(example, mask=mask)
+def _fitting(pixels: np.ndarray, example: Example, path: Path) -> np.ndarray:
+    if pixels.shape != example.grey.shape:
+        sizes = (f"{shape[1]} x {shape[0]}" for shape in (pixels.shape, example.grey.shape))
+        raise CrackkitError("{}: {} px of labels, but the picture is {}".format(path, *sizes))
+    return pixels
 
 
-def read_set(folder: Path, splits: tuple[str, ...] = SPLITS) -> list[Example]:
-    """The pictures of those splits, or all where there is no split.csv. Every problem is named at once."""
-    problems: list[str] = []
+def _with_masks(files: dict[str, Path], boxes: list[Box], example: Example) -> Example:
+    read = {k: _fitting((read_classes if k == "classes" else read_mask)(p), example, p) for k, p in files.items()}
+    lane = read["lane"] > 0 if "lane" in read else None
+    return replace(example, mask=read.get("cracks", example.mask), classes=read.get("classes"), boxes=boxes, lane=lane)
+
+
+def _with_coco(picture: CocoPicture, example: Example) -> Example:
+    _fitting(np.broadcast_to(0, picture.shape), example, picture.path)
+    return replace(example, classes=picture.painted(), boxes=picture.boxes)
+
+
+def _entries(folder: Path, problems: list[str]) -> list[_Entry]:
+    if coco_files(folder):
+        return [
+            _Entry(
+                each.path.relative_to(folder).with_suffix("").as_posix().removeprefix("images/"),
+                each.path,
+                each.split,
+                partial(_with_coco, each),
+                frozenset(mark[0] for mark in (*each.outlines, *each.boxes)),
+            )
+            for each in read_coco(folder, problems)
+        ]
     pictures = _by_stem(_subfolder(folder, _PICTURES), problems)
     places = {"cracks": _subfolder(folder, _MASKS), "classes": folder / "class_masks", "lane": folder / "lane_masks"}
     masks = {kind: _by_stem(place, problems) for kind, place in places.items() if place and place.is_dir()}
@@ -136,21 +150,55 @@ def read_set(folder: Path, splits: tuple[str, ...] = SPLITS) -> list[Example]:
         problems += [f"{path}: no mask of that name" for stem, path in pictures.items() if stem not in files]
         problems += [f"{path}: no picture of that name" for stem, path in files.items() if stem not in pictures]
     boxes = read_boxes(folder / "boxes.csv", pictures) if (folder / "boxes.csv").is_file() else {}
-    split_of = _splits(folder) or dict.fromkeys(pictures)
-    problems += [f"{path}: not listed in split.csv" for stem, path in pictures.items() if stem not in split_of]
+    marks = frozenset(box.kind for of_picture in boxes.values() for box in of_picture)
+    return [
+        _Entry(
+            stem,
+            path,
+            None,
+            partial(_with_masks, {kind: m[stem] for kind, m in masks.items() if stem in m}, boxes.get(stem, [])),
+            marks,
+        )
+        for stem, path in pictures.items()
+    ]
 
-    def read(stem: str) -> Example | str:
-        try:
-            example = _read_example(stem, pictures[stem], {kind: m[stem] for kind, m in masks.items() if stem in m})
-        except CrackkitError as error:
-            return str(error)
-        return replace(example, split=split_of[stem], boxes=tuple(boxes.get(stem, ())))
 
-    results = list(in_threads(read, [stem for stem in pictures if split_of.get(stem, "") in (*splits, None)]))
-    if problems := problems + [result for result in results if isinstance(result, str)]:
+def _opened(entry: _Entry) -> Example | str:
+    """The example, or what is wrong with it."""
+    try:
+        grey = read_grey(entry.picture)
+        return entry.label(Example(entry.name, grey, np.full_like(grey, UNKNOWN), entry.split))
+    except FrameRejected as error:
+        return f"{entry.picture}: {error}"
+    except CrackkitError as error:
+        return str(error)
+
+
+def _with_painted_cracks(example: Example, set_paints_cracks: bool) -> Example:
+    if example.classes is None:
+        return example
+    mask = example.mask.copy()
+    if set_paints_cracks:
+        mask[mask == UNKNOWN] = labels.ROAD
+    # Labellers outline or box these, and leave the cracks in them undrawn.
+    for outlined in (Class.POTHOLE, Class.ALLIGATOR, Class.BLOCK, Class.OPEN_CRACK, Class.SEALED_CRACK):
+        mask[example.marked(outlined) & (mask == labels.ROAD)] = UNKNOWN
+    mask[example.classes == Class.OPEN_CRACK] = labels.OPEN
+    mask[example.classes == Class.SEALED_CRACK] = labels.SEALED
+    return replace(example, mask=mask)
+
+
+def read_set(folder: Path, splits: tuple[str, ...] = SPLITS) -> list[Example]:
+    """The pictures of those splits, or all where the set has none. Every problem is named at once."""
+    problems: list[str] = []
+    entries = _entries(folder, problems)
+    if split_of := _splits(folder):
+        problems += [f"{entry.picture}: not listed in split.csv" for entry in entries if entry.name not in split_of]
+        entries = [entry._replace(split=split_of[entry.name]) for entry in entries if entry.name in split_of]
+    opened = list(in_threads(_opened, [entry for entry in entries if entry.split in (*splits, None)]))
+    if problems := problems + [each for each in opened if isinstance(each, str)]:
         raise CrackkitError("\n  ".join([f"{folder} has {len(problems)} problems. Put them right first:", *problems]))
-    examples = [result for result in results if isinstance(result, Example)]
+    examples = [each for each in opened if isinstance(each, Example)]
     painted = {Class(kind) for e in examples if e.classes is not None for kind in np.unique(e.classes[e.classes > 0])}
-    labelled = frozenset(painted | {box.kind for of_picture in boxes.values() for box in of_picture})
-    drawn_in_classes = "cracks" not in masks and Class.OPEN_CRACK in painted
-    return [replace(_with_drawn_cracks(example, drawn_in_classes), labelled=labelled) for example in examples]
+    labelled = frozenset(painted.union(*(entry.marks for entry in entries)))
+    return [replace(_with_painted_cracks(e, Class.OPEN_CRACK in painted), labelled=labelled) for e in examples]
