@@ -27,8 +27,6 @@ from crackkit.training.recipes import Recipe, Source
 from crackkit.training.scenes import CLOSE_PX, STREET_PX, scene
 
 CHECKPOINT_EVERY_S = 60
-# Compiling takes a minute, then doubles a GPU's rate.
-COMPILED_FROM_STEPS = 8000
 _SCENES, _BATCHES, _BRANCHES = range(3)  # independent random streams
 
 
@@ -102,7 +100,7 @@ def fit(
         loss_of = partial(patch_loss, network, branch=branch)
     else:
         make = partial(crop_batch, pools, recipe)
-        compiled = device != "cpu" and recipe.steps >= COMPILED_FROM_STEPS
+        compiled = device != "cpu" and recipe.compiled
         loss_of = partial(torch.compile(tile_loss, mode="reduce-overhead") if compiled else tile_loss, network)
     reduced = fastest_precision(device) != torch.float32
     batches = _made(_Seeded(make, seed, _BATCHES), range(done, recipe.steps), device, workers)

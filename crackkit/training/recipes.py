@@ -43,6 +43,7 @@ class Recipe:
     views: int = 1
     positive_ratio: float = 1 / 3  # positive to negative patches
     fine_tuning: bool = False
+    compiled: bool = False  # on a GPU. It takes a minute, and then doubles the rate
 
     def source(self, name: str, among: int) -> Source:
         """Sets that the recipe does not name share what the scenes leave."""
@@ -105,6 +106,7 @@ _SURVEY = Recipe(
     clean_lines=0.12,
     joint_like=0.05,
     settled=0,
+    compiled=True,
 )
 RECIPES = {
     "survey": _SURVEY,
@@ -147,7 +149,7 @@ def teacher_recipe(recipe: Recipe) -> Recipe:
     return replace(
         recipe,
         architecture=replace(recipe.architecture, widths=(32, 64), hidden=128, context=(48, 96, 192, 192, 192)),
-        steps=recipe.steps // 5,
+        steps=3000 if len(recipe.sources) > len(_MIT_SETS) else 1000,
         batch=12,
         learning_rate=2e-3,
         scenes=recipe.scenes // 8,
@@ -157,4 +159,5 @@ def teacher_recipe(recipe: Recipe) -> Recipe:
         roughness=0.6,
         clean_lines=0,
         joint_like=0,
+        compiled=False,
     )
