@@ -22,12 +22,12 @@ _SENTENCE = re.compile(rb"\$[A-Z]{2}(RMC|GGA|GNS|GLL),[-\w., ]*(\*[0-9A-Fa-f]{2}
 _FEWEST_COMMAS = {b"RMC": 10, b"GGA": 7, b"GNS": 7, b"GLL": 6}  # up to the last field that is read
 
 
-def is_log(path: Path) -> bool:
-    if path.suffix.lower() in MAYBE_LOG_SUFFIXES and path.is_file():
-        with path.open("rb") as file:
+def is_log(folder: Path, name: str) -> bool:
+    if name.lower().endswith(MAYBE_LOG_SUFFIXES) and (folder / name).is_file():
+        with (folder / name).open("rb") as file:
             start = _narrow(file.read(SNIFFED_BYTES))
         return b"<gpx" in start or bool(_SENTENCE.search(start))
-    return path.suffix.lower() in LOG_SUFFIXES
+    return name.lower().endswith(LOG_SUFFIXES)
 
 
 def read_fixes(path: Path, near_s: float) -> np.ndarray:

@@ -24,7 +24,7 @@ APART_M = 50.0  # two receivers on one vehicle agree better than this
 def find_logs(folder: Path, files: Sequence[str], named: str | None) -> list[str]:
     """The file or pattern `named` in survey.toml, or else every log in and below the folder."""
     if not named:
-        return [name for name in files if is_log(folder / name)]
+        return [name for name in files if is_log(folder, name)]
     if (folder / named).is_file():
         return [named]
     if found := [name for name in files if fnmatch.fnmatchcase(fold(name), fold(named))]:

@@ -43,7 +43,7 @@ def locate(
         log = read_logs(folder, logs, shots.seconds.to_numpy(), day is not None, notes)
         if day is None:
             shots["seconds"] += _day_of_log(folder, log, shots.seconds)
-            day = pd.Timestamp(shots.seconds.min(), unit="s").date()
+            day = _date(shots.seconds.min())
         zone_known = settings.time_zone or settings.clock_offset_s is not None or found.utc_offset.notna().any()
         check_clock(folder, log, shots.seconds.to_numpy(), bool(zone_known))
         shots["longitude"], shots["latitude"] = positions_at(log, shots.seconds.to_numpy())
@@ -127,8 +127,12 @@ def _first_day(found: pd.DataFrame, shots: pd.DataFrame, settings: PositionSetti
     if shots.seconds.isna().all():
         return None
     ahead_s = ((found.clock.dt.tz_localize("UTC") - EPOCH).dt.total_seconds() - found.seconds).median()
-    start = pd.Timestamp(round(shots.seconds.min() + ahead_s + (settings.clock_offset_s or 0), 3), unit="s")
-    return start.date() if start.year > NO_DAY.year else None
+    return _date(round(shots.seconds.min() + ahead_s + (settings.clock_offset_s or 0), 3))
+
+
+def _date(seconds: float) -> dt.date | None:
+    day = pd.Timestamp(seconds, unit="s").date()
+    return day if day.year > NO_DAY.year else None
 
 
 def _day_of_log(folder: Path, log: pd.DataFrame, seconds: pd.Series) -> float:

@@ -125,3 +125,10 @@ def test_times_without_a_date_do_not_pick_among_days(delivery):
     delivery.write("a.nmea", nmea() + nmea(weeks=1))
     with pytest.raises(CrackkitError, match="several days"):
         delivery.plan()
+
+
+def test_no_date_is_made_up_where_neither_frames_nor_log_have_one(delivery):
+    delivery.table(time=["10:00:02", "10:00:04"])
+    delivery.write("a.nmea", nmea(kind="GGA"))
+    plan = delivery.plan()
+    assert (plan.info.date, plan.frames.latitude.notna().all()) == (None, True)
