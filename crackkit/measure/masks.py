@@ -63,17 +63,18 @@ def read_mask(path: Path) -> np.ndarray:
 
 
 def _with_alpha(grey: np.ndarray, picture: Image.Image) -> np.ndarray:
-    """A drawing on a clear layer is what can be seen of it, in whatever colour. Otherwise alpha is ignored."""
+    """The levels of a mask that is drawn on a clear layer, in whatever colour. Any other alpha is ignored."""
     alpha = np.array(ImageOps.exif_transpose(picture).convert("RGBA").getchannel("A"))
-    clear = alpha == 0
-    if clear.all():
-        return grey if np.mean(grey == 0) > 0.5 else alpha  # some writers leave alpha at 0 throughout
-    if clear.mean() < 0.5 and (np.ptp(grey) or not clear.any()):
+    if not alpha.any():  # an empty layer, or a writer that leaves alpha at 0
+        return grey if np.mean(grey == 0) > 0.5 else alpha
+    if alpha.all() or (np.mean(alpha == 0) < 0.5 and np.ptp(grey)):
         return grey
-    solid = alpha > alpha.max() // 2
-    if 1 < len(np.unique(grey[solid])) <= MOST_CLASSES:
-        return grey * solid if grey[solid].min() or np.mean(grey[solid] == 0) > 0.5 else np.maximum(grey, 1) * solid
-    return cv2.normalize(alpha, alpha, 255, 0, cv2.NORM_INF) if len(np.unique(alpha)) == 2 else alpha
+    drawn = alpha > alpha.max() // 2
+    if np.mean(grey[drawn] == 0) > 0.5 and grey[drawn].any():  # white on black, within a clear margin
+        return grey * drawn
+    if 1 < len(np.unique(grey[drawn])) <= MOST_CLASSES:  # classes, of which one may be black
+        return np.maximum(grey, 1) * drawn
+    return np.where(drawn, OPEN, ROAD).astype(np.uint8)
 
 
 def _has_second_level(grey: np.ndarray, levels: np.ndarray, exact: bool) -> bool:

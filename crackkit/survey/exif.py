@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import re
+import struct
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -62,7 +63,7 @@ def _tags(path: Path) -> dict[str, Any]:
         with Image.open(path, formats=FORMATS) as picture:
             exif = Image.Image.getexif(picture)  # PNG's own getexif decodes the picture to look behind it
             photo, gps = {**exif, **exif.get_ifd(IFD.Exif)}, exif.get_ifd(IFD.GPSInfo)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, SyntaxError, struct.error, Image.DecompressionBombError) as error:
         if getattr(error, "errno", None) not in (None, 22):  # the disk's fault; 22 is a seek that the file asked for
             raise
         return {}

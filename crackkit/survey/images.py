@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import struct
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -108,7 +109,7 @@ def read_grey(path: Path | str, grey_range: tuple[float, float] | None = None) -
             if header.width * header.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             if header.format in ("JPEG", "MPO"):
-                grey = _upright(decode_jpeg(data), header.getexif().get(ExifTags.Base.Orientation))
+                grey = _upright(decode_jpeg(data), _orientation(header))
             elif isinstance(header, TiffImageFile):
                 grey = _decode_tiff(header, data)
             elif header.format == "JPEG2000" and data.find(bytes(1024), data.find(b"\xff\x90\x00\x0a")) > 0:
@@ -149,6 +150,13 @@ def _decode_other(data: bytes) -> np.ndarray:
     if pixels.dtype not in (np.uint8, np.uint16):
         pixels = np.nan_to_num(pixels.astype(np.float32))
     return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY) if pixels.ndim == 3 else pixels
+
+
+def _orientation(header: Image.Image) -> int | None:
+    try:
+        return header.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, struct.error):  # broken EXIF harms no pixel
+        return None
 
 
 def _upright(grey: np.ndarray, orientation: int | None) -> np.ndarray:

@@ -65,3 +65,9 @@ def test_spare_bytes_that_come_of_damage_are_not_taken_for_padding(delivery, sav
     for at in range(2000, len(data) - 3000, 1500):
         with pytest.raises(FrameRejected, match="damaged"):
             read_grey(delivery.write("a.jpg", data[:at] + data[at - 700 :]))
+
+
+@pytest.mark.parametrize("exif", [b"not TIFF data", b"II*\0"])
+def test_broken_exif_costs_no_frame(delivery, saved, exif):
+    delivery.write("a.jpg", saved(dpi=(72, 72), exif=b"Exif\0\0" + exif))
+    assert delivery.place().frames.status.tolist() == ["ok"]
