@@ -98,7 +98,8 @@ def nightly(**values: Any) -> None:
 def reprocess(**values: Any) -> None:
     """Bring every survey to the store's model and settings, or to new ones.
 
-    The whole network is published as one snapshot. Only a new model needs the images.
+    The whole network is published as one snapshot. Only a new model needs the images. A rig that names its own model
+    stays on it.
     """
     from crackkit.flows.reprocess import reprocess
 

@@ -8,6 +8,7 @@ from crackkit.jobs.redelivery import Verdict, description_of, judge
 from crackkit.jobs.stages import Stages
 from crackkit.store.difference import Difference
 from crackkit.store.identity import free_id, surveys_in
+from crackkit.store.recipes import rig_model_file
 from crackkit.store.rivals import Rivals
 from crackkit.store.snapshots import Entry
 
@@ -46,6 +47,8 @@ def admit(stages: Stages, planned: Planned, surveys: dict[str, Entry]) -> Admitt
     entry = replace(stages.take_as(survey_id, planned, before, others), described=described)
     rivals = Rivals(store, stages.scoring.network, stages.scoring.settings.min_coverage)
     rivals.refuse_doubt(survey_id, entry, others | ({survey_id: before} if before else {}))
+    if (file := rig_model_file(entry.model)) and not file.exists():
+        notes.append(f"{file} is gone, so the store's copy of it is used for {survey_id}.")
     for name in absorbed:
         entry = replace(entry, deliveries=surveys[name].deliveries | entry.deliveries)
         notes.append(f"{survey_id} now holds all the frames of survey {name}, and supersedes it.")

@@ -13,7 +13,7 @@ from crackkit.jobs.summary import Summary
 from crackkit.store.deliveries import look_at
 from crackkit.store.failures import cause_of, clear_failure, record_failure
 from crackkit.store.publishing import Overtaken, open_for_writing, publish_all, publish_trial
-from crackkit.store.recipes import Amendment, Choices, is_stale, method_of, read_choices
+from crackkit.store.recipes import Amendment, Choices, is_stale, needs_measuring, read_choices
 from crackkit.store.snapshots import Entry, Snapshot, pin
 
 if TYPE_CHECKING:
@@ -87,6 +87,7 @@ class _Reprocessing:
         recipe, before = self.amendment.applied_to(base.recipe), self.chosen(base)
         stages, surveys, gone = Stages(self.store, recipe, self.runner), {}, []
         self.summary.failed.clear()
+        self.summary.notes.clear()
         for survey_id, entry in before.items():
             try:
                 surveys[survey_id] = self._bring(stages, survey_id, base)
@@ -97,7 +98,7 @@ class _Reprocessing:
                     log.error("%s failed unexpectedly", survey_id, exc_info=error)
                 self._fail(survey_id, cause_of(error, self.store))
                 continue
-            if surveys[survey_id].method != method_of(recipe):
+            if needs_measuring(surveys[survey_id], recipe):
                 gone.append(survey_id)
                 self._fail(survey_id, f"Its images are no longer all in {entry.source}, so it keeps its old results.")
             elif not self.routes:
@@ -105,8 +106,12 @@ class _Reprocessing:
         if len(surveys) < len(before):
             self.summary.notes.append("The network changes all at once, so put that right and run the same again.")
             return
-        if len(gone) == len(surveys) and recipe.model_sha256 != base.recipe.model_sha256:
-            return  # more likely a share that is not mounted than a network without one picture
+        if recipe.model_sha256 != base.recipe.model_sha256:
+            sharing = {name for name, entry in surveys.items() if not entry.model}
+            if sharing and sharing <= set(gone):
+                return  # more likely a share that is not mounted than a network without one picture
+            if own := len(surveys) - len(sharing):
+                self.summary.notes.append(f"Surveys that stay on their rig's own model: {own:,}")
         outcomes = {name: "reprocessed" for name in surveys if surveys[name] != before[name] and name not in gone}
         if self.routes:
             self.summary.record(publish_trial(base, recipe, surveys), outcomes)
@@ -125,7 +130,7 @@ class _Reprocessing:
             return entry
         task = (repr(entry), repr(stages.recipe))
         if task not in self.done:
-            measured = None if entry.method == method_of(stages.recipe) else _measure_again(stages, survey_id, base)
+            measured = _measure_again(stages, survey_id, base) if needs_measuring(entry, stages.recipe) else None
             self.done[task] = measured or stages.scored(survey_id, entry, base.surveys)
         return self.done[task]
 

@@ -33,9 +33,13 @@ class Stages:
     runner: Runner
 
     def take_as(self, survey_id: str, planned: Planned, before: Entry | None, surveys: dict[str, Entry]) -> Entry:
-        method = recipes.method_of(self.recipe)
+        stages = self
+        if model := planned.plan.rig.model:
+            known = [*surveys.values(), *([before] if before else [])]
+            stages = replace(self, recipe=recipes.with_rig_model(self.store, self.recipe, model, known))
+        method = recipes.method_of(stages.recipe.model_sha256)
         with lock(self.store, file_name(survey_id, method)):
-            entry = self._assembled(survey_id, method, planned, before)
+            entry = stages._assembled(survey_id, method, planned, before)
         return self.scored(survey_id, entry, surveys)
 
     def scored(self, survey_id: str, entry: Entry, surveys: dict[str, Entry]) -> Entry:
@@ -119,6 +123,8 @@ class Stages:
             linked=linked,
             twins=sorted(twins) if before and content == before.content else [],
             described=before.described if before else {},
+            model=plan.rig.model,
+            model_sha256=self.recipe.model_sha256 if plan.rig.model else None,
         )
 
     def _measured(self, survey_id: str, method: str, planned: Planned) -> tuple[pa.Table, dict[str, Any]]:

@@ -148,7 +148,7 @@ class Intake:
 def _outcome(before: Entry | None, entry: Entry) -> str:
     if before is None:
         return "new"
-    if entry.content != before.content:
+    if (entry.content, entry.model_sha256) != (before.content, before.model_sha256):
         return "changed"
     if entry.source != before.source:
         return "moved"

@@ -185,6 +185,9 @@ def _recipe_changes(old: Store, new: Store) -> str:
     parts = {"model_sha256": "model", "scoring": "settings", "network_file": "network"}
     before, after = vars(old.snapshot.recipe), vars(new.snapshot.recipe)
     changed = [word for part, word in parts.items() if before[part] != after[part]]
+    then, now = old.snapshot.surveys, new.snapshot.surveys
+    if any(then[name].model_sha256 != now[name].model_sha256 for name in then.keys() & now.keys()):
+        changed.append("a rig's model")
     return f"changed: {', '.join(changed)}" if changed else "the same model and settings"
 
 

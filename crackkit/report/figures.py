@@ -46,6 +46,7 @@ def figures(store: Store, chosen: str, units: pd.DataFrame) -> dict[str, Any]:
     section = ["section_id", "route", "direction", "lane"]
     worst_units = units.sort_values(["crack_pci", "n"]).drop_duplicates(section)[[*section, "n"]]
     extents = store.sql("SELECT distress, severity, sum(quantity) AS q FROM latest_distresses GROUP BY ALL")
+    runs = store.sql(f"SELECT survey_id, frames, model, model_sha256 FROM runs WHERE {_REPORTED}")
     starts = store.sql(_STARTS)
     return {
         "hidden_surveys": starts.survey_id[far_apart(starts.geometry, starts.latest)].unique().tolist(),
@@ -67,9 +68,11 @@ def figures(store: Store, chosen: str, units: pd.DataFrame) -> dict[str, Any]:
             SELECT reason, sum(lane_km) AS lane_km FROM latest_units
             WHERE crack_pci IS NULL AND coverage >= min_coverage() GROUP BY ALL ORDER BY 2 DESC
         """),
-        "frames": rows(
-            f"SELECT sum(frames) AS total, count(DISTINCT model_sha256) AS models FROM runs WHERE {_REPORTED}"
-        )[0],
+        "frames": runs.frames.sum(),
+        "models": sorted(runs.model.unique()),
+        "store_models": runs.model_sha256[
+            [not store.snapshot.surveys[name].model for name in runs.survey_id]
+        ].nunique(),
         "rejects": rows(f"""
             SELECT split_part(reason, ':', 1) AS reason, count(*) AS frames FROM images
             WHERE status = 'rejected' AND {_REPORTED} GROUP BY ALL ORDER BY 2 DESC, 1

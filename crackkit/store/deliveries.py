@@ -9,7 +9,7 @@ from typing import Any
 
 from crackkit.errors import CrackkitError
 from crackkit.folders import entries_in, walk
-from crackkit.store.files import file_digest, key
+from crackkit.store.files import key, shared_digest
 from crackkit.store.snapshots import Entry
 
 MARKERS = ("done", "done.txt")
@@ -35,7 +35,7 @@ class Delivery:
 
     def fingerprint(self, linked: Iterable[str]) -> str:
         """Changes when the folder does, or one of the files outside it that describe it."""
-        return key(self.listing, [file_digest(path) if path.is_file() else None for path in map(Path, linked)])
+        return key(self.listing, [shared_digest(Path(path)) for path in linked])
 
     def is_in(self, entry: Entry) -> bool:
         """Whether the entry already accounts for the folder as it is."""

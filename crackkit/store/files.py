@@ -8,6 +8,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +73,14 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
+def shared_digest(path: Path) -> str | None:
+    """Of a file that many surveys name, read once for as long as it stays the same. None if it is not there."""
+    if not path.is_file():
+        return None
+    stat = path.stat()
+    return _digest_of(path, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+
 def file_name(survey_id: str, *parts: Any) -> str:
     """Recognisable to a person, unique, and plain enough for every file system and reader.
 
@@ -80,6 +89,11 @@ def file_name(survey_id: str, *parts: Any) -> str:
     """
     plain = re.sub(r"[^A-Za-z0-9]+", "-", survey_id).strip("-")[:60] or "survey"
     return f"{plain}-{key(survey_id, *parts)}"
+
+
+@lru_cache
+def _digest_of(path: Path, *state: int) -> str:
+    return file_digest(path)
 
 
 def _flush(path: Path) -> None:

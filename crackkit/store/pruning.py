@@ -12,7 +12,7 @@ from pathlib import Path
 
 from crackkit.errors import CrackkitError
 from crackkit.store.files import draft_path, file_name, lock, remove
-from crackkit.store.snapshots import current, read_snapshot, snapshot_names
+from crackkit.store.snapshots import current, model_copy, read_snapshot, snapshot_names
 
 KEEP_DAYS = 30
 DAY_S = 86_400
@@ -53,6 +53,7 @@ def prune(store: Path, keep_days: float = KEEP_DAYS) -> list[str]:
             used = [recipe.model_file, recipe.network_file, recipe.observations_file]
             for survey_id, entry in snapshot.surveys.items():
                 used += [entry.run_id, entry.assembly_id, file_name(survey_id, entry.method)]
+                used += [model_copy(entry.model_sha256)] if entry.model_sha256 else []
             unused = {name: unused[name] for name in unused.keys() - used}
         doomed += [path.rename(draft_path(store)) for path in unused.values()]
         doomed += _older(store / "drafts", 1)  # left by writers that were killed

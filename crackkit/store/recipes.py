@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
@@ -9,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from crackkit.errors import CrackkitError
-from crackkit.store.files import appearing, key
+from crackkit.store.files import appearing, key, shared_digest
 from crackkit.store.pruning import reuse
 from crackkit.store.repeating import same_meaning
-from crackkit.store.snapshots import Entry, Recipe, Snapshot
+from crackkit.store.snapshots import Entry, Recipe, Snapshot, model_copy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,7 +97,7 @@ def read_choices(choices: Choices, *, new_store: bool, completing: Snapshot | No
         model, shipped = resolve_model(name), name in SHIPPED
         target = fields if choices.get("model") else defaults
         target.update(model=Path(name).name.encode(errors="replace").decode(), model_sha256=model.sha256)
-        files[Recipe("", model.sha256, {}).model_file] = model.path.read_bytes()
+        files[model_copy(model.sha256)] = model.path.read_bytes()
     if new_store or choices.get("scoring"):
         from crackkit.condition.settings import ScoringSettings, read_settings
 
@@ -130,8 +131,8 @@ def versions() -> dict[str, str]:
     return {library: version(library) for library in LIBRARIES}
 
 
-def method_of(recipe: Recipe) -> str:
-    return key(recipe.model_sha256, _release())
+def method_of(model_sha256: str) -> str:
+    return key(model_sha256, _release())
 
 
 def scoring_of(recipe: Recipe) -> str:
@@ -139,7 +140,30 @@ def scoring_of(recipe: Recipe) -> str:
 
 
 def is_stale(entry: Entry, recipe: Recipe) -> bool:
-    return (entry.method, entry.scoring) != (method_of(recipe), scoring_of(recipe))
+    return needs_measuring(entry, recipe) or entry.scoring != scoring_of(recipe)
+
+
+def needs_measuring(entry: Entry, recipe: Recipe) -> bool:
+    """Whether its model, the rig's own or else the store's, or the release has changed."""
+    sha256, file = entry.model_sha256 or recipe.model_sha256, rig_model_file(entry.model)
+    return entry.method != method_of(sha256) or not sha256.startswith((file and shared_digest(file)) or "")
+
+
+def rig_model_file(model: str | None) -> Path | None:
+    """None for a shipped model, which changes only with the release."""
+    return Path(model) if model and Path(model).is_absolute() else None
+
+
+def with_rig_model(store: Path, recipe: Recipe, model: str, surveys: Iterable[Entry]) -> Recipe:
+    """The recipe for a rig that names its own model, of which the store keeps a copy. If the file is gone, the copy
+    that was last taken stands in."""
+    copies = {entry.model_sha256 for entry in surveys if entry.model == model and entry.model_sha256}
+    if copies and (file := rig_model_file(model)) and not file.exists():
+        latest = max(copies, key=lambda sha256: (store / "inputs" / model_copy(sha256)).stat().st_mtime_ns)
+        return replace(recipe, model=Path(model).name, model_sha256=latest)
+    amendment = read_choices({"model": model}, new_store=False)
+    amendment.keep_files(store)
+    return amendment.applied_to(recipe)
 
 
 @cache

@@ -24,7 +24,7 @@ class Recipe:
 
     @property
     def model_file(self) -> str:
-        return f"model-{self.model_sha256[:16]}.safetensors"
+        return model_copy(self.model_sha256)
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class Entry:
     date: str | None = None
     routes: list[str] = field(default_factory=list)
     described: dict[str, list[str]] = field(default_factory=dict)  # keys for what each folder last said of it
+    model: str | None = None  # as its rig names it; None where the store's is used
+    model_sha256: str | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,10 @@ class Snapshot:
     def table(self, name: str) -> Path:
         """The folder of a table's files. It holds at least one, so that a glob always matches."""
         return self.path / name
+
+
+def model_copy(sha256: str) -> str:
+    return f"model-{sha256[:16]}.safetensors"
 
 
 def pin(store: Path | str, name: str | int | None = None) -> Snapshot:

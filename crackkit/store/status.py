@@ -16,8 +16,9 @@ class SurveyStatus(NamedTuple):
     date: str | None
     routes: list[str]
     source: str
-    stale: bool  # not made with the store's model and settings and this release
+    stale: bool  # not made with its model as that is now, the store's settings and this release
     source_found: bool
+    model: str | None  # its rig's own
 
 
 class SnapshotStatus(NamedTuple):
@@ -47,6 +48,7 @@ class Status:
             lines += [
                 f"Current snapshot: {self.snapshot}",
                 f"Model: {self.recipe.model} ({self.recipe.model_sha256[:12]})",
+                *(f"A rig's own model: {name}" for name in sorted({s.model for s in self.surveys if s.model})),
                 f"Network: {self.recipe.network_file or 'none'}",
                 f"Observations: {self.recipe.observations_file or 'none'}",
             ]
@@ -76,7 +78,13 @@ def status(store: Path | str) -> Status:
     latest = pin(store)
     surveys = [
         SurveyStatus(
-            name, entry.date, entry.routes, entry.source, is_stale(entry, latest.recipe), Path(entry.source).is_dir()
+            name,
+            entry.date,
+            entry.routes,
+            entry.source,
+            is_stale(entry, latest.recipe),
+            Path(entry.source).is_dir(),
+            entry.model,
         )
         for name, entry in latest.surveys.items()
     ]

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crackkit.detect.model_file import resolve_model
 from crackkit.errors import CrackkitError
 from crackkit.jobs.processes import usable_cores
 from crackkit.scale import ScaleLike
@@ -77,6 +78,7 @@ def check_survey(
         settings = read_settings(folder, rig)
         values = settings.values
         full_rig = build_rig(settings, mm_per_px, check.notes)
+        resolve_model(full_rig.model)
     with _noting(check):
         images = list_frames(folder)
         planned = plan_frames(folder, images, values, check.notes)

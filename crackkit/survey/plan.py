@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from crackkit.detect.model_file import SHIPPED
 from crackkit.errors import CrackkitError
 from crackkit.scale import ScaleLike
 from crackkit.survey.chainage import senses_of, tidy_chainage
@@ -48,6 +49,7 @@ def plan_survey(
     frames, info = plan_frames(folder, images, settings.values, notes)
     named = [folder / name for name in (settings.values.positions.file, settings.values.positions.log) if name]
     read = [path.resolve() for path in (settings.profile, *named) if path]
+    read += [Path(full_rig.model)] if full_rig.model and full_rig.model not in SHIPPED else []
     linked = tuple(path for path in read if not path.is_relative_to(folder.resolve()))
     stated = frozenset(settings.values.model_fields_set & SurveyInfo.model_fields.keys())
     return SurveyPlan(folder, printable(folder.name), info, full_rig, frames, notes, linked, stated)

@@ -74,6 +74,7 @@ class Mounting(Settings):
 
 class Rig(Mounting):
     cameras: dict[str, Camera]  # a lone camera is named ""
+    model: str | None = None  # its own, in place of the store's: a shipped one's name, or a file's full path
 
     def to_json(self) -> str:
         return self.model_dump_json(exclude_defaults=True)

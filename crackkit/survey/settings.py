@@ -2,6 +2,7 @@
 
 import datetime as dt
 import difflib
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator
 
+from crackkit.detect.model_file import SHIPPED
 from crackkit.errors import CrackkitError
 from crackkit.scale import Scale, ScaleLike
 from crackkit.spelling import plain_lane
@@ -107,6 +109,7 @@ class CameraTable(Camera, Mounting):
 
 class SurveyFile(SurveyInfo):
     rig: str | None = None
+    model: Label | None = None
     camera: CameraTable = CameraTable()
     cameras: dict[str, Camera] = Field(default={})
     positions: PositionSettings = PositionSettings()
@@ -135,6 +138,9 @@ def read_settings(folder: Path, profile: Path | str | None = None) -> SurveySett
     shared = read_toml(profile, SurveyFile) if profile else SurveyFile()
     place = str(path or profile or folder / "survey.toml")
     merged = _overlay(shared.model_dump(exclude_unset=True), own.model_dump(exclude_unset=True))
+    if merged.get("model") not in (None, *SHIPPED):  # named from beside the file that names it
+        beside = profile.resolve().parent if profile and not own.model else home.resolve()
+        merged["model"] = os.path.abspath(beside / merged["model"].replace("\\", "/"))  # noqa: PTH100
     for key in ("file", "log"):  # named from beside survey.toml
         if home != folder and (name := merged.get("positions", {}).get(key)):
             merged["positions"][key] = str(home.relative_to(folder) / name)
@@ -155,12 +161,14 @@ def build_rig(settings: SurveySettings, mm_per_px: ScaleLike | None, notes: list
         cameras[name] = camera = Camera.model_validate(keys | scale)
         if problem := _lack(camera, several=len(values.cameras) > 1):
             raise CrackkitError(f"{settings.place}: " + problem.format(f"[cameras.{name}]" if name else "[camera]"))
-    rig = Rig(cameras=cameras, **values.camera.model_dump(include=set(Mounting.model_fields)))
+    rig = Rig(cameras=cameras, model=values.model, **values.camera.model_dump(include=set(Mounting.model_fields)))
     forward = any(camera.forward for camera in cameras.values())
     if forward:
         notes.append("A camera faces forward: only its near strip is used, and its widths are unreliable.")
     elif not any("travel" in camera.model_fields_set for camera in cameras.values()):
         notes.append("The vehicle is taken to drive up the picture.")
+    if rig.model:
+        notes.append(f"The rig has its own model, {Path(rig.model).name}.")
     if rig.lane_width_m is None:
         notes.append(f"The lane is taken to be {f'{USUAL_LANE_M} m wide' if forward else 'the whole width pictured'}.")
     return rig

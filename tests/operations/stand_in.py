@@ -15,6 +15,7 @@ import numpy as np
 import crackkit.detect
 from crackkit import pipeline
 from crackkit.detect.model_file import read_model
+from crackkit.detect.sighting import Sighting
 from crackkit.jobs import worker
 from crackkit.survey import read_frame
 
@@ -30,6 +31,10 @@ ERRORS = {
 class Threshold:
     def __init__(self, model, device="cpu"):
         self.share = read_model(model).decision.threshold
+
+    def see(self, grey, scale):
+        """A picture that is much lighter at the top has sky in it."""
+        return Sighting(self.detect(grey, scale), forward=float(grey[:20].mean() > 1.3 * grey[-20:].mean()))
 
     def detect(self, grey, scale):
         return (cv2.blur(grey, (3, 3)) < self.share * np.median(grey)).astype(np.uint8) * 255
