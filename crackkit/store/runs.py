@@ -100,9 +100,9 @@ def _read_fields(folder: Path, kind: Any) -> Any:
     for name in (field.name for field in dataclasses.fields(kind)):
         if name in plain:
             parts[name] = TypeAdapter(hints[name]).validate_python(plain[name])
-        elif hints[name] is pd.DataFrame:
+        elif (folder / f"{name}.parquet").exists():
             parts[name] = _read_frame(folder / f"{name}.parquet")
-        else:
+        elif (folder / name).exists():  # a field that an earlier release lacks takes its default
             parts[name] = _read_fields(folder / name, hints[name])
     return kind(**parts)
 
