@@ -6,22 +6,22 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
-from crackkit.labels import OPEN, ROAD, SEALED
+from crackkit.labels import OPEN, SEALED, Class
 
-# By class: a colour, and what the class is in a crack mask. The colours are Okabe and Ito's, for colour-blind readers.
-_CLASSES = (
-    ((0, 0, 0), ROAD),
-    ((255, 255, 255), OPEN),
-    ((213, 94, 0), ROAD),  # pothole
-    ((86, 180, 233), SEALED),
-    ((0, 158, 115), ROAD),  # patch
-    ((230, 159, 0), ROAD),  # alligator area
-    ((0, 114, 178), ROAD),  # cover
-    ((240, 228, 66), ROAD),  # joint
-    ((204, 121, 167), ROAD),  # block area
-    ((96, 96, 96), ROAD),  # not pavement
-)
-PALETTE = [level for colour, _ in _CLASSES for level in colour]
+# Black, white, grey, and Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = {
+    Class.ROAD: (0, 0, 0),
+    Class.OPEN_CRACK: (255, 255, 255),
+    Class.POTHOLE: (213, 94, 0),
+    Class.SEALED_CRACK: (86, 180, 233),
+    Class.PATCH: (0, 158, 115),
+    Class.ALLIGATOR: (230, 159, 0),
+    Class.COVER: (0, 114, 178),
+    Class.JOINT: (240, 228, 66),
+    Class.BLOCK: (204, 121, 167),
+    Class.NOT_PAVEMENT: (96, 96, 96),
+}
+PALETTE = [level for each in Class for level in COLOURS[each]]
 
 
 def write_classes(classes: np.ndarray, file: Path | BinaryIO) -> None:
@@ -35,4 +35,5 @@ def cracks_in(picture: Image.Image) -> np.ndarray | None:
     """The crack mask of a picture that `write_classes` wrote, and None for any other."""
     if picture.mode != "P" or (picture.getpalette() or [])[: len(PALETTE)] != PALETTE:
         return None
-    return np.array([label for _, label in _CLASSES], np.uint8).take(np.array(picture), mode="clip")
+    classes = np.array(picture)
+    return np.uint8(OPEN) * (classes == Class.OPEN_CRACK) + np.uint8(SEALED) * (classes == Class.SEALED_CRACK)

@@ -141,11 +141,6 @@ class Network:
 NO_NETWORK = Network(pd.DataFrame(columns=LINE_COLUMNS), pd.DataFrame(columns=SECTION_COLUMNS))
 
 
-def plain_names(names: pd.Series) -> pd.Series:
-    """Names less their case and spaces, which typists vary."""
-    return names.astype("str").str.lower().str.replace(" ", "")
-
-
 def within(values: np.ndarray, ranges: np.ndarray) -> np.ndarray:
     """Which values lie in any of the rows of low and high."""
     return np.searchsorted(merge_ranges(ranges).ravel(), values) % 2 == 1

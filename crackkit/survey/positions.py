@@ -33,12 +33,10 @@ def locate(
     found["shot"] = _shots(folder, frames, found)
 
     # Cameras that fire together share whatever is known of one of them.
-    shots = found.join(frames.image).groupby("shot")[
-        ["image", "line", "chainage_m", "latitude", "longitude", "seconds"]
-    ]
-    shots = shots.first()
+    shared = ["image", "line", "chainage_m", "latitude", "longitude", "seconds"]
+    shots = found.join(frames.image).groupby("shot")[shared].first()
     shots["seconds"], clock_trusted = steady_times(shots.seconds.to_numpy(), shots.image.tolist(), notes)
-    day = _first_day(found, shots, settings)
+    day = _first_day(found, shots.seconds.sort_values() if clock_trusted else shots.seconds, settings)
     if logs := _logs_to_use(folder, files, settings, shots, notes):
         log = read_logs(folder, logs, shots.seconds.to_numpy(), day is not None, notes)
         if day is None:
@@ -122,12 +120,12 @@ def _logs_to_use(
     return logs
 
 
-def _first_day(found: pd.DataFrame, shots: pd.DataFrame, settings: PositionSettings) -> dt.date | None:
-    """The date at the start, on the clock that the frames were stamped by."""
-    if shots.seconds.isna().all():
+def _first_day(found: pd.DataFrame, seconds: pd.Series, settings: PositionSettings) -> dt.date | None:
+    """The date of the first of `seconds`, on the clock that the frames were stamped by."""
+    if seconds.isna().all():
         return None
     ahead_s = ((found.clock.dt.tz_localize("UTC") - EPOCH).dt.total_seconds() - found.seconds).median()
-    return _date(round(shots.seconds.min() + ahead_s + (settings.clock_offset_s or 0), 3))
+    return _date(round(seconds.dropna().iloc[0] + ahead_s + (settings.clock_offset_s or 0), 3))
 
 
 def _date(seconds: float) -> dt.date | None:
