@@ -31,7 +31,7 @@ CHANGES = {
     "blurred 5 px, noise 3": lambda grey: cv2.convertScaleAbs(
         cv2.GaussianBlur(grey, (0, 0), 5) + np.random.default_rng(0).normal(0, 3, grey.shape)
     ),
-    "blurred 4 px": lambda grey: cv2.GaussianBlur(grey, (0, 0), 4),
+    "blurred 3 px": lambda grey: cv2.GaussianBlur(grey, (0, 0), 3),
 }
 
 

@@ -20,8 +20,8 @@ from crackkit.survey.images import FrameRejected
 
 SMALLEST_PX = PATCH_PX = 32
 BLOCKS, PATCHES = 8, 16  # on each side of the picture
-# A frame that shows no crack of this many pixels is not used, unless its pixels are so small that it shows one of 2 mm.
-COARSEST_PX, FINE_ENOUGH_MM = 2.0, 2.0
+# A frame must show a crack of this many pixels, or millimetres. At a blur of 3 px, half of real cracking is missed.
+COARSEST_PX, FINE_ENOUGH_MM = 1.5, 1.5
 DARKEST, WHITE = 20, 248  # real frames at half exposure reach 29
 MOST_CLIPPED = 0.98
 
@@ -31,10 +31,10 @@ WAVES = np.arange(1, 16)
 COARSE, GRAIN, FINE, FINEST = 1, slice(1, 4), slice(6, 9), slice(12, None)  # places in WAVES
 # Powers are in squared grey levels, as the variance of white noise of that strength. The limits lie between the
 # training pictures of sixteen public sets and their spoilt copies: see benchmarks/placing.py.
-FAINTEST = 6 * (4 / WAVES) ** 1.5  # fainter grain is lost in eight bits
-LEAST_KEPT = 1 / 400  # of the coarse detail; blur leaves less
+FAINTEST = (5 / WAVES) ** 3  # fainter grain is lost in eight bits
 NOISE_MARGIN = 1.2
 SMOOTHED_NOISE = 150  # JPEG takes noise up to this strength out of the finest waves
+ALIKE_PATCHES = 16
 LETTERING = 0.06  # the share of patches that a caption may sharpen
 
 
@@ -60,7 +60,7 @@ def finest_crack_mm(grey: np.ndarray, scale: Scale, valid: np.ndarray | None = N
     if not (exposed := (levels >= DARKEST) & (levels < WHITE)).any():
         raise NotSeen("too bright" if np.median(levels) >= WHITE else "too dark")
 
-    finest_px = _finest_px(_power(patches[exposed]), rounding)
+    finest_px = _finest_px(_power(patches[exposed]), levels[exposed], rounding)
     finest_mm = finest_px * np.array([scale.across_mm, np.mean(scale), scale.down_mm, np.mean(scale)])
     worst_mm = round(float(finest_mm.max()), 1)
     if ((finest_px > COARSEST_PX) & (finest_mm > FINE_ENOUGH_MM)).any():
@@ -85,25 +85,30 @@ def lit_blocks(grey: np.ndarray) -> np.ndarray:
     if (dim := lit & (levels < np.quantile(levels, 0.9) / 3)).any() and min(grey.shape) >= PATCH_PX:
         power = _power(_patches(grey)).mean(axis=1).reshape(PATCHES, PATCHES, -1)
         grain, noise = (_by_block(power[..., waves].mean(axis=2)) for waves in (GRAIN, FINE))
-        lit &= ~dim | (grain > 1.5 * noise + FAINTEST[3])
+        lit &= ~dim | (grain > 1.5 * noise + FAINTEST[GRAIN].mean())
     return lit
 
 
-def _finest_px(power: np.ndarray, rounding: float) -> np.ndarray:
+def _finest_px(power: np.ndarray, levels: np.ndarray, rounding: float) -> np.ndarray:
     """For each direction, from the power by patch, direction and wave."""
-    by_detail = np.argsort(power[..., 4:].sum(axis=(1, 2)))
-    road = power[by_detail[: len(power) - int(LETTERING * len(power))]].mean(axis=0)
-    # Noise is in every patch, while a grain as fine as noise comes and goes.
-    quiet = power[np.argsort(power[..., FINE.stop :].sum(axis=(1, 2)))[: 1 + len(power) // 4]].mean(axis=0)
-    noise = np.maximum(quiet[:, FINEST].mean(), quiet[:, FINE].mean(axis=1).clip(max=SMOOTHED_NOISE))
-    coarse = np.median(power[..., COARSE], axis=0)
-    least = (NOISE_MARGIN * noise + LEAST_KEPT * coarse + rounding)[:, None] + FAINTEST
+    plain = np.argsort(power[..., GRAIN.stop :].sum(axis=(1, 2)))[: len(power) - int(LETTERING * len(power))]
+    road = power[plain].mean(axis=0)
+    # Noise is alike in all patches of one brightness, while a grain as fine as noise comes and goes.
+    alike = np.array_split(plain[np.argsort(levels[plain])], 1 + len(plain) // ALIKE_PATCHES)
+    slight = np.concatenate([_quietest(power[own]) for own in alike])[..., FINE].mean(axis=(0, 2))
+    noise = np.maximum(slight.clip(max=SMOOTHED_NOISE), _quietest(power)[..., FINEST].mean())
+    least = (NOISE_MARGIN * noise + rounding)[:, None] + FAINTEST
 
     # The first wave is mostly shading. From the second, find where the margin over `least` first runs out.
     margins = np.log(road / least + 1e-9)[:, COARSE:]
     waves = np.array([_first_zero(WAVES[COARSE:], margin) for margin in margins])
     with np.errstate(divide="ignore"):
         return np.maximum(PATCH_PX / waves / 4, 1)
+
+
+def _quietest(power: np.ndarray) -> np.ndarray:
+    """The quarter of the patches that have least in their finer waves."""
+    return power[np.argsort(power[..., FINE.stop :].sum(axis=(1, 2)))[: 1 + len(power) // 4]]
 
 
 def _first_zero(waves: np.ndarray, margin: np.ndarray) -> float:
@@ -128,8 +133,10 @@ def _power(patches: np.ndarray) -> np.ndarray:
     """By patch, direction and wave."""
     window, rings = _weights()
     pixels = patches.astype(np.float32)
-    spectra = rfft2((pixels - pixels.mean(axis=(1, 2), keepdims=True)) * window).reshape(len(patches), -1)
-    return ((spectra.real**2 + spectra.imag**2) @ rings).reshape(len(patches), -1, len(WAVES))
+    pixels -= pixels.mean(axis=(1, 2), keepdims=True)
+    pixels *= window
+    amplitudes = abs(rfft2(pixels)).reshape(len(patches), -1)
+    return (np.square(amplitudes, out=amplitudes) @ rings).reshape(len(patches), -1, len(WAVES))
 
 
 @cache
@@ -137,6 +144,6 @@ def _weights() -> tuple[np.ndarray, np.ndarray]:
     """A Hann window, and what averages a spectrum by wave and direction: across, aslant, down and aslant."""
     taper = np.hanning(PATCH_PX + 2)[1:-1]
     frequency = PATCH_PX * (np.fft.rfftfreq(PATCH_PX) + 1j * np.fft.fftfreq(PATCH_PX)[:, None]).reshape(-1, 1, 1)
-    facing = np.cos(2 * np.angle(frequency) - np.arange(4)[:, None] * np.pi / 2).clip(0) ** 2
+    facing = np.cos(2 * np.angle(frequency) - np.arange(4)[:, None] * np.pi / 2).clip(0) ** 4
     rings = (facing * (1 - abs(abs(frequency) - WAVES)).clip(0)).reshape(len(frequency), -1)
     return (np.outer(taper, taper) / (taper @ taper)).astype(np.float32), (rings / rings.sum(axis=0)).astype(np.float32)

@@ -43,6 +43,8 @@ BLIND = {
     "glow in fog": taken(ROAD * 0 + 60 + 90 * np.hanning(len(ROAD))[:, None], noise=3),
     "defocus and noise": taken(ROAD, 5, 3),
     "defocus and a clock": with_clock(taken(ROAD, 5, 3)),
+    "slight defocus": taken(ROAD, 3),
+    "defocus, and noise that grows with the light": taken(shaded(ROAD), 5, np.sqrt(shaded(ROAD) / 12)),
     "motion": taken(cv2.blur(ROAD, (1, 40)), noise=3),
     "motion aslant": taken(cv2.filter2D(ROAD, -1, np.eye(31) / 31), noise=3),
 }
@@ -66,7 +68,7 @@ def test_a_picture_that_could_show_no_crack_is_not_seen(delivery, case, quality)
 
 @pytest.mark.parametrize("case", USABLE)
 def test_poor_light_or_slight_blur_is_still_seen_whole(delivery, case):
-    assert 10 <= read(delivery, USABLE[case]).finest_crack_mm <= 20
+    assert 10 <= read(delivery, USABLE[case]).finest_crack_mm <= 15
     assert delivery.place().seen.iloc[:, 1:].to_numpy().tolist() == [[0, 5.12, -3.2, 3.2]]
 
 
@@ -80,11 +82,11 @@ def test_the_finest_crack_is_a_pixel_at_best_and_grows_with_blur():
     sharp, soft, softer = (finest_crack_mm(taken(ROAD, blur_px), SCALE) for blur_px in (0.1, 1.3, 2))
     with pytest.raises(NotSeen) as blurred:
         finest_crack_mm(taken(ROAD, 4), SCALE)
-    assert 2 <= sharp < soft < softer <= 4 < blurred.value.finest_crack_mm
+    assert 2 <= sharp < soft < softer <= 3 < blurred.value.finest_crack_mm
 
 
 def test_blur_of_a_few_very_small_pixels_hides_no_crack_that_matters():
-    assert finest_crack_mm(taken(ROAD, 4), Scale(0.5, 0.5)) < 2
+    assert finest_crack_mm(taken(ROAD, 4), Scale(0.5, 0.5)) <= 1.5
 
 
 def test_the_side_under_a_failed_lamp_is_not_seen(delivery):
