@@ -37,7 +37,7 @@ class _Worker:
         self.ready = False
 
     def ask(self, request: tuple[Any, ...]) -> Any:
-        """The answer, or the error in its place. EOFError stands for the worker's death."""
+        """The answer, or the error in its place. EOFError stands for the worker's crash."""
         try:
             if not self.ready:
                 if isinstance(greeting := self._receive(), Exception):
@@ -46,7 +46,10 @@ class _Worker:
             self.connection.send(request)
             return self._receive()
         except (EOFError, ConnectionError):
-            return EOFError(f"its worker died with status {self.process.wait()}")
+            # No picture raises these signals. The kernel sends the first when memory runs out, and earlyoom the second.
+            if (status := self.process.wait()) in (-signal.SIGKILL, -signal.SIGTERM):
+                return MemoryError("its worker was killed")
+            return EOFError(f"its worker died with status {status}")
 
     def _receive(self) -> Any:
         if self.connection.poll(ANSWER_TIMEOUT_S):
@@ -137,10 +140,7 @@ class Pool:
                 if type(answer) is CrackkitError:  # the share may be to blame, so the frame is not rejected
                     raise CrackkitError(f"{path}: {answer}. Check the file and its share, and run again.")
                 attempts += 1
-                # Fewer workers leave more memory for each. The kernel kills a process when there is none left.
-                starved = isinstance(answer, MemoryError) or (
-                    isinstance(answer, EOFError) and worker.process.returncode == -signal.SIGKILL
-                )
+                starved = isinstance(answer, MemoryError)  # fewer workers leave more memory for each
                 broken = attempts == ATTEMPTS and (isinstance(answer, MachineFault) or not worker.ready)
                 if (starved or broken) and self._give_up_seat():
                     seat, attempts = self._idle.get(), 0
@@ -151,7 +151,8 @@ class Pool:
 
     def _give_up_frame(self, error: Exception, ready: bool, device: str, path: Path) -> FrameResult:
         if isinstance(error, MemoryError):
-            raise CrackkitError(f"{path}: out of memory on {device}, even with one worker. Free some, and run again.")
+            cause = f"out of memory on {device}, even with one worker" + f" ({error})" * bool(str(error))
+            raise CrackkitError(f"{path}: {cause}. Free some, and run again.")
         if not ready or self._closed:
             raise CrackkitError(f"A worker could not start with {self.model} on {device}: {error}")
         if isinstance(error, MachineFault):

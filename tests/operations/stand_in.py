@@ -52,6 +52,8 @@ def misbehave(name):
         script.write_text(" ".join(rest))
     if fault == "die":
         os.kill(os.getpid(), signal.SIGKILL)
+    if fault == "crash":
+        os._exit(3)
     if fault == "hang":
         time.sleep(600)
     if fault in ERRORS:

@@ -59,10 +59,10 @@ def test_passing_faults_leave_no_trace(jobs, deliver, faults, store, results, cl
 
 
 def test_a_frame_that_always_kills_its_worker_is_rejected_alone_until_touched(jobs, deliver, faults, inbox, table):
-    (faults / "1.jpg").write_text("die bug die")
+    (faults / "1.jpg").write_text("crash bug crash")
     jobs.ingest(deliver("A1"), runner=Runner(workers=1))
     assert table("images")["status"].tolist() == ["ok", "rejected", "ok", "ok"]
-    assert table("images")["reason"][1] == "could not be processed: its worker died with status -9"
+    assert table("images")["reason"][1] == "could not be processed: its worker died with status 3"
     (inbox / "A1" / "1.jpg").touch()
     jobs.nightly()
     assert table("images")["status"].tolist() == ["ok"] * 4 and len(jobs.measured) == 1
@@ -81,7 +81,7 @@ def test_a_fault_in_every_frame_fails_the_survey_and_rejects_none(jobs, deliver,
     ("name", "script", "cause"),
     [
         ("5.jpg", "io " * 3, "cannot be read"),
-        ("5.jpg", "memory " * 3, "out of memory"),
+        ("5.jpg", "memory memory die", "out of memory"),
         ("5.jpg", "gpu " * 3, "The machine failed"),
         ("load", "bug " * 99, "could not start"),
     ],
