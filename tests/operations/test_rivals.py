@@ -1,12 +1,15 @@
 """One survey hides another only when it is the same road and is known to be newer, and the summary then says so."""
 
 import os
+import shutil
 
 import pytest
 
 from crackkit import CrackkitError
+from crackkit.jobs import stages
 from crackkit.store import recipes
 from crackkit.store.reader import open_store
+from crackkit.survey import settings
 
 
 @pytest.fixture
@@ -79,3 +82,24 @@ def test_a_road_counts_once_however_it_is_spelt(jobs, drive, counted, table, mon
     monkeypatch.setattr(recipes, "_release", lambda: "99")
     assert counted() == ["2025"] and jobs.reprocess().published and counted() == ["2025"]
     assert set(table("units")["unit_id"]) == {"A1/Northbound/1/0-4"}
+
+
+@pytest.mark.parametrize("images_kept", [True, False])
+def test_lanes_01_and_1_of_a_released_store_become_one(jobs, deliver, inbox, store, monkeypatch, images_kept):
+    def drive(name, lane, year):
+        text = f'route = "A1"\nlane = "{lane}"\ndate = {year}-05-04\n[camera]\nmm_per_px = 4\nspacing_m = 1'
+        (deliver(name, range(2)) / "survey.toml").write_text(text)
+        jobs.ingest(inbox / name)
+
+    with monkeypatch.context() as released:  # it stored a lane as it was typed
+        released.setattr(recipes, "_release", lambda: "0.2.0")
+        released.setattr(settings, "plain_lane", lambda lane: lane)
+        released.setattr(stages, "usual_spelling", lambda store, surveys, road: dict(road))
+        drive("first", "01", 2023), drive("second", "1", 2024)
+    assert sorted(open_store(store)["latest_units"]["lane"]) == ["01", "1"]
+    monkeypatch.setattr(recipes, "_release", lambda: "99")
+    drive("third", "01", 2025)
+    if not images_kept:
+        shutil.rmtree(inbox)
+    assert jobs.reprocess().published
+    assert open_store(store)["latest_units"][["survey_id", "lane"]].values.tolist() == [["third", "1"]]
