@@ -24,6 +24,7 @@ from crackkit.store.schemas import RUNS
 from crackkit.store.snapshots import Entry, Recipe
 from crackkit.survey import SurveyPlan
 from crackkit.survey.images import printable
+from crackkit.survey.view import check_view
 
 
 @dataclass
@@ -102,6 +103,8 @@ class Stages:
         frames, facts = self._measured(survey_id, method, planned)
         if look_at(delivery.folder, {}).listing != delivery.listing:
             raise StillChanging(delivery.folder)
+        if "forward" in frames.column_names:  # crackkit 0.2 did not record it
+            check_view(plan.folder, plan.rig, plan.frames.assign(forward=frames["forward"].to_numpy()))
         content = _content(plan, frames)
         twins = set(before.twins) - {source} if before else set()
         # A copy leaves the survey as it is for as long as the original is there.

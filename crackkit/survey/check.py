@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crackkit import detect
 from crackkit.detect.model_file import resolve_model
 from crackkit.errors import CrackkitError
 from crackkit.jobs.processes import usable_cores
@@ -22,9 +23,11 @@ from crackkit.survey.plan import SurveyPlan, list_frames, plan_frames, survey_fo
 from crackkit.survey.rig import Camera, Rig
 from crackkit.survey.settings import SurveyFile, build_rig, read_settings
 from crackkit.survey.slips import check_scale
+from crackkit.survey.view import cameras_to_judge, check_view
 
 SAMPLE_FRAMES, SAMPLE_BYTES = 400, 200_000_000
 RUN = 8  # the sample comes in runs of neighbours, so that overlap shows
+VIEWS_JUDGED = 5
 LISTED = 20
 
 
@@ -73,12 +76,12 @@ def check_survey(
     """Plan and place a survey without looking for cracks. A large one is judged by a sample of its pictures."""
     folder = survey_folder(folder)
     check = SurveyCheck(printable(folder.name))
-    values, full_rig, images, planned = SurveyFile(), None, [], None
+    values, full_rig, model, images, planned = SurveyFile(), None, None, [], None
     with _noting(check):
         settings = read_settings(folder, rig)
         values = settings.values
         full_rig = build_rig(settings, mm_per_px, check.notes)
-        resolve_model(full_rig.model)
+        model = resolve_model(full_rig.model).path
     with _noting(check):
         images = list_frames(folder)
         planned = plan_frames(folder, images, values, check.notes)
@@ -91,6 +94,9 @@ def check_survey(
             check_scale(folder, frames, full_rig)
         plan = SurveyPlan(folder, check.name, planned[1], full_rig, frames, check.notes)
         read = _read_sample(folder, frames, full_rig, decode_all)
+        if model:
+            with _noting(check):
+                check_view(folder, full_rig, _views(plan, read["image"][read["status"] == "ok"], model))
         assumed_good = read.set_index("image").reindex(frames.image).fillna({"status": "ok"}).reset_index()
         placement = place_frames(plan, assumed_good)
         _describe(check, plan, placement, read)
@@ -133,6 +139,15 @@ def _read_sample(folder: Path, frames: pd.DataFrame, rig: Rig, decode_all: bool)
     with ThreadPoolExecutor(usable_cores()) as pool:
         rows = list(pool.map(read, frames.image, frames.camera))
     return pd.DataFrame(rows, columns=["image", "status", "reason", "width_m", "length_m", "signature", "scale"])
+
+
+def _views(plan: SurveyPlan, usable: pd.Series, model: Path) -> pd.DataFrame:
+    """The model's chance that the camera looks forward, for a few frames of each camera that is in doubt."""
+    frames = plan.frames[plan.frames.image.isin(usable) & plan.frames.camera.isin(cameras_to_judge(plan.rig))]
+    frames = frames.sample(frac=1, random_state=0).groupby("camera").head(VIEWS_JUDGED)
+    read = (read_frame(plan.folder, row.image, plan.rig, row.camera) for row in frames.itertuples())
+    chances = [detect.load_detector(model, "cpu").see(frame.grey, frame.scale).forward for frame in read]
+    return frames.assign(forward=np.array(chances, float))
 
 
 def _ends_well(path: Path) -> bool:

@@ -26,6 +26,7 @@ class Camera(Settings):
     ahead_m: Sideways = 0.0
     ignore: tuple[Four, ...] = ()  # left, top, right, bottom
     grey_range: tuple[float, float] | None = None
+    looks_down: bool = False  # whatever the model thinks
 
     # Facing forward: four of (x px, y px, metres to the right, metres ahead), or the camera's pose.
     ground_points: tuple[Four, Four, Four, Four] | None = None
@@ -86,7 +87,8 @@ class Rig(Mounting):
     def reading_json(self, camera: str) -> str:
         """Just the settings that change what `read_frame` gives, so that correcting others segments nothing again."""
         settings = self.cameras[camera]
-        reading = settings.model_dump_json(exclude={"pattern", "offset_m", "ahead_m"}, exclude_defaults=True)
+        unread = {"pattern", "offset_m", "ahead_m", "looks_down"}
+        reading = settings.model_dump_json(exclude=unread, exclude_defaults=True)
         return f"[{reading},{list(self.lane_from(camera))}]" if settings.forward else reading
 
     def lane_from(self, camera: str) -> tuple[float, float]:

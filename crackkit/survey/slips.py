@@ -10,6 +10,7 @@ from crackkit.errors import CrackkitError
 from crackkit.survey.frames import QUARTER_TURNS
 from crackkit.survey.images import FrameRejected, frame_path, read_grey
 from crackkit.survey.rig import Rig
+from crackkit.survey.scale_along import check_scale_along
 
 # A lane is 2.5 to 4.5 m wide. These take in one wheel path or three lanes, but no lane with its decimal point moved.
 NARROWEST_M, WIDEST_M = 0.5, 12.0
@@ -44,6 +45,11 @@ def survey_date(folder: Path, typed: dt.date | None, of_frames: dt.date | None, 
 
 def check_scale(folder: Path, frames: pd.DataFrame, rig: Rig) -> None:
     """Refuse a scale at which the pictures cannot be of a lane. A few of each camera's are decoded."""
+    _check_width(folder, frames, rig)
+    check_scale_along(folder, frames, rig)
+
+
+def _check_width(folder: Path, frames: pd.DataFrame, rig: Rig) -> None:
     widths = [_width_m(folder, own["image"], rig, str(camera)) for camera, own in frames.groupby("camera")]
     if not all(widths):
         return
