@@ -24,7 +24,7 @@ def distance_without_chainage(frames: pd.DataFrame, spacing_m: float | None, not
     steps, lengths = _picture_steps(frames), shots.length_m.to_numpy()
     heading = -1 if np.sum(steps < 0) > np.sum(steps > 0) else 1
     if points is None:
-        notes.append("There are no positions and no spacing: frames are taken to abut, in the order of their names.")
+        notes.append("There are no positions and no spacing: frames are taken to abut, in order of time, or else name.")
         along = _by_pictures(heading * steps, lengths)
     else:
         notes.append("There is no chainage: distance comes from GPS, and from the pictures where they overlap.")
