@@ -19,6 +19,7 @@ from crackkit.condition.settings import ScoringSettings
 from crackkit.detect import load_detector, resolve_model
 from crackkit.detect.detector import reference_detector
 from crackkit.detect.model_file import read_model
+from crackkit.detect.sighting import Sighting
 from crackkit.measure import clean_mask, measure_frame
 from crackkit.store.recipes import Scoring
 from crackkit.synthetic import distractors
@@ -45,7 +46,7 @@ def rate_frames(greys, masks, scale):
             cv2.imwrite(f"{scratch}/{number}.png", grey)
         plan = survey.plan_survey(Path(scratch), mm_per_px=scale)
         given = iter(masks)
-        replay = SimpleNamespace(detect=lambda *_: next(given))
+        replay = SimpleNamespace(see=lambda *_: Sighting(next(given)))
         results = [
             pipeline.process_frame(plan.folder, f.image, plan.rig, f.camera, replay) for f in plan.frames.itertuples()
         ]

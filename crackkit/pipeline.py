@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,13 +17,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crackkit import measure, survey
-from crackkit.labels import ROAD
+from crackkit.detect.architecture import CELL_PX
+from crackkit.labels import ROAD, Class
 from crackkit.measure import LINES_SCHEMA, TOTALS_SCHEMA, Lines, clean_mask, lines_table, measure_frame
-from crackkit.survey import FrameRejected, Rig, read_frame
+from crackkit.measure.outlines import OUTLINES_TYPE, on_the_drive, outlines_of, outlines_table
+from crackkit.survey import Frame, FrameRejected, Rig, read_frame
 from crackkit.survey.quality import NotSeen
 
 if TYPE_CHECKING:
     from crackkit.detect import Detector
+    from crackkit.detect.sighting import Sighting
     from crackkit.store.recipes import Scoring
 
 FRAME_TIMES = ["read_s", "detect_s", "measure_s"]
@@ -34,8 +37,11 @@ FRAMES_SCHEMA = pa.schema(
         *((name, pa.int64()) for name in ("size", "mtime_ns")),
         *((name, pa.float64()) for name in ("width_m", "length_m", "finest_crack_mm", *FRAME_TIMES)),
         ("crashed", pa.bool_()),  # true, or else null
+        ("surface", pa.string()),
+        ("forward", pa.float64()),  # the chance that the camera looks along the road
         ("signature", pa.large_binary()),
         *TOTALS_SCHEMA,
+        ("regions", OUTLINES_TYPE),
         ("lines", pa.large_list(pa.struct(LINES_SCHEMA.remove(0)))),
     ]
 )
@@ -70,8 +76,12 @@ def process_frame(folder: Path, image: str, rig: Rig, camera: str, detector: Det
     except FrameRejected as reason:
         return FrameResult({"status": "rejected", "reason": str(reason)})
     read = time.perf_counter()
-    mask = detector.detect(frame.grey, frame.scale)
+    sighting = detector.see(frame.grey, frame.scale)
     detected = time.perf_counter()
+    verdicts = {"surface": sighting.surface, "forward": sighting.forward}
+    if sighting.surface == "unpaved" or (regions := _regions_in(frame, sighting)) is None:
+        return FrameResult({"status": "rejected", "reason": "no pavement in view", **verdicts})
+    mask = sighting.cracks
     if frame.valid is not None:
         mask[~frame.valid] = ROAD
     found = measure_frame(clean_mask(mask, frame.scale), frame.scale, frame.grey)
@@ -81,12 +91,23 @@ def process_frame(folder: Path, image: str, rig: Rig, camera: str, detector: Det
         "width_m": columns * frame.scale.across_mm / 1000,
         "length_m": rows * frame.scale.down_mm / 1000,
         "signature": frame.signature,
+        "regions": regions,
         "finest_crack_mm": frame.finest_crack_mm,
         "read_s": read - started,
         "detect_s": detected - read,
         "measure_s": time.perf_counter() - detected,
     }
-    return FrameResult(row | found.totals, found.lines)
+    return FrameResult(row | verdicts | found.totals, found.lines)
+
+
+def _regions_in(frame: Frame, sighting: Sighting) -> list[dict[str, Any]] | None:
+    """The outlines of the areas outside the ignored parts of the picture. None if no pavement is there."""
+    if sighting.areas is None:
+        return []
+    valid = np.ones(sighting.areas.shape, bool) if frame.valid is None else frame.valid[::CELL_PX, ::CELL_PX]
+    if (sighting.areas == Class.NOT_PAVEMENT)[valid].all():
+        return None
+    return outlines_of(sighting.areas * valid, CELL_PX, frame.grey.shape, frame.scale)
 
 
 def frames_table(results: Sequence[FrameResult]) -> pa.Table:
@@ -102,14 +123,22 @@ def frames_table(results: Sequence[FrameResult]) -> pa.Table:
 
 def assemble(plan: survey.SurveyPlan, frames: pa.Table) -> Assembly:
     """Place the frames and join their cracks. `frames` has a row of `FRAMES_SCHEMA` for each frame of the plan."""
-    read = frames.drop_columns("lines").to_pandas().reindex(columns=FRAMES_SCHEMA.names[:-1])  # older ones lack some
+    from crackkit.measure.hidden import hidden_ground
+
+    flat = FRAMES_SCHEMA.names[:-2]
+    read = frames.select([name for name in flat if name in frames.column_names])  # older ones lack some
+    read = read.to_pandas().reindex(columns=flat)
     placement = survey.place_frames(plan, read[PLACING_COLUMNS])
     lines = pa.Table.from_struct_array(pc.list_flatten(frames["lines"]))
     lines = lines.add_column(0, "image", frames["image"].take(pc.list_parent_indices(frames["lines"])))
-    lines, corrected, notes = _road_lines(lines, plan, placement, read)
-    cracks = measure.join_cracks(lines, placement.frames, placement.seen)
+    lines, outlines, corrected, notes = _on_the_road(lines, outlines_table(frames), plan, placement, read)
+    outlines = on_the_drive(outlines, placement.frames)
+    hidden, verges = hidden_ground(outlines, placement.frames, placement.seen, placement.lane_width_m)
+    placement = replace(placement, hidden=hidden, areas_known=bool(read["surface"].notna().any()))
+    cracks = measure.join_cracks(lines, placement.frames, placement.seen, outlines, verges)
 
-    images = placement.frames.merge(read[["image", "digest", "finest_crack_mm", *TOTALS_SCHEMA.names]], on="image")
+    of_image = ["image", "digest", "finest_crack_mm", "surface", *TOTALS_SCHEMA.names]
+    images = placement.frames.merge(read[of_image], on="image")
     images["camera"] = images["image"].map(plan.frames.set_index("image")["camera"])
     images[TOTALS_SCHEMA.names] = images[TOTALS_SCHEMA.names].where(images["status"] != "rejected")
     images.loc[pd.Index(images["image"]).get_indexer(corrected.index), TOTALS_SCHEMA.names] = corrected.to_numpy()
@@ -127,26 +156,32 @@ def assemble(plan: survey.SurveyPlan, frames: pa.Table) -> Assembly:
     return Assembly(plan.info, placement, cracks, images, files, facts)
 
 
-def _road_lines(
-    lines: pa.Table, plan: survey.SurveyPlan, placement: survey.Placement, read: pd.DataFrame
-) -> tuple[pa.Table, pd.DataFrame, list[str]]:
-    """The lines of the frames in use, less what stays put in the picture; the totals that this changes; and notes."""
+def _on_the_road(
+    lines: pa.Table, outlines: pd.DataFrame, plan: survey.SurveyPlan, placement: survey.Placement, read: pd.DataFrame
+) -> tuple[pa.Table, pd.DataFrame, pd.DataFrame, list[str]]:
+    """What the frames in use show, less what stays put in the picture; the totals that this changes; and notes."""
+    from crackkit.measure.areas import stays_put
     from crackkit.measure.blemishes import LAGS, totals_left, without_blemishes
     from crackkit.survey.frozen import shows_other_road
 
     used = placement.frames[placement.frames["status"] == "ok"].join(read.set_index("image")["signature"], "image")
+    outlines = outlines[outlines["image"].isin(used["image"])]
     parts, changed, notes = [lines[:0]], [], []
     for _, own in used.groupby(plan.frames["camera"]):
-        kept, marked = without_blemishes(lines, own["image"], shows_other_road(own, LAGS))
+        witnesses = shows_other_road(own, LAGS)
+        kept, marked = without_blemishes(lines, own["image"], witnesses)
         parts.append(kept)
         changed += marked
-        if marked:
-            notes.append(
-                f"A line that stays put in {len(marked):,} pictures, first {marked[0]}, is not counted as a crack. "
-                "Check the lens and the sensor."
-            )
+        spots = stays_put(outlines, own, LAGS, witnesses)
+        spotted, outlines = outlines["image"][spots].unique().tolist(), outlines[~spots]
+        notes += [
+            f"A {mark} that stays put in {len(images):,} pictures, first {images[0]}, is not counted as {what}. "
+            "Check the lens and the sensor."
+            for mark, what, images in [("line", "a crack", marked), ("spot", "a distress", spotted)]
+            if images
+        ]
     lines = pa.concat_tables(parts)
-    return lines, totals_left(lines, changed), notes
+    return lines, outlines, totals_left(lines, changed), notes
 
 
 def score(survey_id: str, assembly: Assembly, scoring: Scoring) -> dict[str, pa.Table]:

@@ -1,4 +1,4 @@
-"""A survey's cracks and patterns, counted once and put in their sample units. Every protocol starts from these."""
+"""A survey's cracks and regions, counted once and put in their sample units. Every protocol starts from these."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, get_args
@@ -7,33 +7,32 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from crackkit.condition.geometry import inside_boxes
+from crackkit.condition.grading import class_of, grade_areas, pothole_count
 from crackkit.condition.ground import Ground, join_runs
 from crackkit.condition.settings import Kind, ScoringSettings
 
 if TYPE_CHECKING:
     from crackkit.measure import RoadCracks
 
-KINDS = np.array(get_args(Kind))
-ALLIGATOR, BLOCK = (KINDS.tolist().index(kind) for kind in ("alligator", "block"))
+KINDS = np.array([*get_args(Kind), "edge", "patch", "pothole"])
+ALLIGATOR, BLOCK, EDGE, PATCH, POTHOLE = range(KINDS.tolist().index("alligator"), len(KINDS))
+# LTPP parts longitudinal from transverse cracking at 45 degrees.
+_LENGTHWISE = np.cos(np.radians(45))
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """`kind` indexes KINDS and `severity` (D6433) SEVERITIES; `crack`, `stretch` and `unit` are row numbers."""
+    """`kind` indexes KINDS and `severity` (D6433) SEVERITIES; `crack`, `pattern`, `stretch` and `unit` are rows."""
 
-    # crack, stretch, unit, kind, severity, in_pattern, in_wheel_path, and the measures of `RoadCracks.pieces`
+    # crack, stretch, unit, kind, severity, in_pattern (alligator or block), in_wheel_path, lengthwise, and the
+    # measures of `RoadCracks.pieces`
     pieces: pd.DataFrame
-    # Each pattern's part in each unit: unit, kind, severity, open_width_mm, area_m2, wheel_path_m2
+    # Each region's part in each unit: pattern, unit, kind, severity, quantity (a count of potholes, else the area),
+    # area_m2, wheel_path_m2, its cracks' length_m and open_width_mm, and `start` and `end` on the roads' axis
     areas: pd.DataFrame
-
-
-def width_class(width_mm: np.ndarray, limits_mm: tuple[float, float]) -> np.ndarray:
-    """0, 1 or 2 for low, medium or high. Both limits are medium.
-
-    >>> width_class(np.array([9.9, 10, 75, 75.1]), (10, 75)).tolist()
-    [0, 1, 1, 2]
-    """
-    return (width_mm >= limits_mm[0]).astype(np.int8) + (width_mm > limits_mm[1])
+    # The same parts as polygons on the drive, one for each pass: pattern, kind and geometry
+    parts: pd.DataFrame
 
 
 def zone_edges(settings: ScoringSettings, wheel_path_m: float | None = None) -> np.ndarray:
@@ -50,7 +49,48 @@ def totals(rows: pd.DataFrame, keys: list[str], amount: str) -> pd.DataFrame:
 
 
 def gather(road_cracks: "RoadCracks", ground: Ground, units: pd.DataFrame, settings: ScoringSettings) -> Findings:
-    given, unit_of_stretch = road_cracks.pieces, ground.cells_of(units)
+    pieces = _pieces(road_cracks, ground, units, settings)
+    patterns = road_cracks.patterns
+    parts = cut_at(patterns.assign(kind=_kind_codes(patterns["kind"])), ground, units)
+    inside = pieces[pieces["pattern"] >= 0]
+    areas = _sum_parts(parts, ground, settings).join(_cracks_in(inside))
+    # A sliver of a region across a unit's end may hold no piece of crack, and is then as the whole region is.
+    whole = _cracks_in(inside.assign(unit=0)).droplevel("unit").reindex(areas.index.get_level_values("pattern"))
+    share = areas["area_m2"] / areas.groupby("pattern")["area_m2"].transform("sum")
+    whole = whole.set_axis(areas.index).mul(share, axis=0)
+    areas = areas.fillna(whole[share < 0.5]).fillna(0)
+
+    mostly_open = areas["open_m"] > areas["length_m"] / 2
+    areas["open_width_mm"] = (areas["open_mm_m"] / areas["open_m"]).where(mostly_open, 0)
+    areas["severity"] = grade_areas(areas.assign(name=KINDS[areas["kind"]]), settings)
+    areas["quantity"] = areas["area_m2"].where(areas["kind"] != POTHOLE, pothole_count(areas["area_m2"].to_numpy()))
+    area = areas.index.get_indexer(pd.MultiIndex.from_frame(inside[["pattern", "unit"]]))
+    pieces.loc[inside.index[area >= 0], "severity"] = areas["severity"].to_numpy()[area[area >= 0]]
+    return Findings(pieces, areas.reset_index(), parts)
+
+
+def cut_at(regions: pd.DataFrame, ground: Ground, cells: pd.DataFrame) -> pd.DataFrame:
+    """The regions' parts on counted ground in each cell: pattern (a row of `regions`), cell, kind and geometry.
+
+    A pothole is not cut: it goes whole with its middle.
+    """
+    stretches = ground.stretches
+    used = stretches["counted"] & (stretches["coverage"] > 1e-3)
+    runs = join_runs(stretches.assign(cell=ground.cells_of(cells), used=used), ["cell", "used"]).query("used")
+    along_from, along_to = runs["along_from_m"].to_numpy(), runs["along_to_m"].to_numpy()
+    shapes, kind = regions["geometry"].to_numpy(object), regions["kind"].to_numpy()
+    probes = shapes.copy()
+    # The nudge keeps a middle off the very end of a cell, which is in two.
+    probes[kind == POTHOLE] = shapely.transform(shapely.centroid(shapes[kind == POTHOLE]), lambda xy: xy + 1.1e-7)
+    pattern, run = shapely.STRtree(shapely.box(along_from, -1e3, along_to, 1e3)).query(probes)
+    spare = np.where(kind[pattern] == POTHOLE, np.inf, 0)
+    parts = inside_boxes(shapes[pattern], along_from[run] - spare, -1e3, along_to[run] + spare, 1e3)
+    rows = {"pattern": pattern, "cell": runs["cell"].to_numpy()[run], "kind": kind[pattern], "geometry": parts}
+    return pd.DataFrame(rows)[shapely.area(parts) > 1e-6]
+
+
+def _pieces(road_cracks: "RoadCracks", ground: Ground, units: pd.DataFrame, settings: ScoringSettings) -> pd.DataFrame:
+    given = road_cracks.pieces
     stretch = ground.stretch_at(given["along_m"].to_numpy(float))
     kind = _kind_codes(given["kind"])
     sealed = given["sealed"].to_numpy(bool)
@@ -59,35 +99,29 @@ def gather(road_cracks: "RoadCracks", ground: Ground, units: pd.DataFrame, setti
     }
     # A sealed crack is low whatever the width of its band.
     open_width = np.where(sealed, 0, measures["width_mm"])
+    severity = class_of(open_width, settings.width_limits_mm)
+    # An edge crack is graded by how the edge breaks up, for which the width of a spalled crack stands in.
+    edge_limits = settings.alligator_limits_mm[1], settings.width_limits_mm[1]
+    severity[kind == EDGE] = class_of(open_width[kind == EDGE], edge_limits)
     pieces = pd.DataFrame(
         {
             "crack": pd.Index(road_cracks.cracks["crack_id"]).get_indexer(given["crack_id"]),
             "pattern": pd.Index(road_cracks.patterns["pattern_id"]).get_indexer(given["pattern_id"]),
             "stretch": stretch,
-            "unit": unit_of_stretch[stretch],
+            "unit": ground.cells_of(units)[stretch],
             "kind": kind,
-            "severity": width_class(open_width, settings.width_limits_mm),
+            "severity": severity,
             "sealed": sealed,
             "open_width_mm": open_width,
             "in_pattern": (kind == ALLIGATOR) | (kind == BLOCK),
             "in_wheel_path": np.searchsorted(zone_edges(settings), measures["across_m"]) % 2 == 1,
+            "lengthwise": measures["along_extent_m"] > _LENGTHWISE * measures["length_m"],
             **measures,
         },
         copy=False,
     )
-    if not (counted := ground.stretches["counted"].to_numpy()).all():
-        pieces = pieces[counted[stretch]].reset_index(drop=True)
-
-    areas = _cut_patterns(road_cracks.patterns, ground.stretches.assign(unit=unit_of_stretch), settings)
-    netted = pieces.loc[pieces["in_pattern"], ["pattern", "unit", "sealed", "length_m", "open_width_mm"]]
-    width = _pattern_widths(netted).reindex(areas.index).fillna(areas["mean_width_mm"]).to_numpy()
-    by_proxy, by_width = (
-        width_class(width, limits) for limits in (settings.alligator_limits_mm, settings.width_limits_mm)
-    )
-    areas = areas.assign(open_width_mm=width, severity=np.where(areas["kind"] == ALLIGATOR, by_proxy, by_width))
-    area = areas.index.get_indexer(pd.MultiIndex.from_frame(netted[["pattern", "unit"]]))
-    pieces.loc[netted.index[area >= 0], "severity"] = areas["severity"].to_numpy()[area[area >= 0]]
-    return Findings(pieces, areas.reset_index())
+    counted = ground.stretches["counted"].to_numpy()
+    return pieces if counted.all() else pieces[counted[stretch]].reset_index(drop=True)
 
 
 def _kind_codes(kinds: pd.Series) -> np.ndarray:
@@ -95,47 +129,26 @@ def _kind_codes(kinds: pd.Series) -> np.ndarray:
     return pd.Index(KINDS).get_indexer(names).astype(np.int8)[codes]
 
 
-def _pattern_widths(pieces: pd.DataFrame) -> pd.Series:
-    """The mean width of the open cracks of each pattern in each unit; zero where most of them are sealed."""
-    open_m = pieces["length_m"] * ~pieces["sealed"]
-    parts = pd.DataFrame({"all": pieces["length_m"], "open": open_m, "wide": open_m * pieces["open_width_mm"]})
-    sums = parts.groupby([pieces["pattern"], pieces["unit"]]).sum()
-    return (sums["wide"] / sums["open"]).where(sums["open"] >= sums["all"] / 2, 0)
+def _cracks_in(pieces: pd.DataFrame) -> pd.DataFrame:
+    """Sums over the cracks of each region in each unit."""
+    length_m, open_m = pieces["length_m"], pieces["length_m"] * ~pieces["sealed"]
+    sums = {
+        "length_m": length_m,
+        "crosswise_m": length_m * ~pieces["lengthwise"],
+        "open_m": open_m,
+        "open_mm_m": open_m * pieces["open_width_mm"],
+    }
+    return pd.DataFrame(sums).groupby([pieces["pattern"], pieces["unit"]]).sum()
 
 
-def _cut_patterns(patterns: pd.DataFrame, stretches: pd.DataFrame, settings: ScoringSettings) -> pd.DataFrame:
-    """The area of each pattern in each unit, indexed by both."""
-    runs = join_runs(stretches.assign(used=stretches["counted"] & (stretches["coverage"] > 1e-3)), ["unit", "used"])
-    runs = runs[runs["used"]]
-    along_from, along_to = runs["along_from_m"].to_numpy(), runs["along_to_m"].to_numpy()
-    shapes = patterns["geometry"].to_numpy(object)
-    pattern, run = shapely.STRtree(shapely.box(along_from, -1e3, along_to, 1e3)).query(shapes)
-    parts = _within(shapes[pattern], along_from[run], -1e3, along_to[run], 1e3)
-    kind = _kind_codes(patterns["kind"])[pattern]
+def _sum_parts(parts: pd.DataFrame, ground: Ground, settings: ScoringSettings) -> pd.DataFrame:
+    """The extent of each region in each unit, indexed by both."""
+    shapes, alligator = parts["geometry"].to_numpy(object), (parts["kind"] == ALLIGATOR).to_numpy()
     wheel_paths = np.zeros(len(parts))
     for left, right in zone_edges(settings).reshape(2, 2):
-        wheel_paths[kind == ALLIGATOR] += shapely.area(_within(parts[kind == ALLIGATOR], -1e3, left, 1e9, right))
-    areas = pd.DataFrame(
-        {
-            "pattern": pattern,
-            "unit": runs["unit"].to_numpy()[run],
-            "kind": kind,
-            "mean_width_mm": patterns["mean_width_mm"].to_numpy(float)[pattern],
-            "area_m2": shapely.area(parts),
-            "wheel_path_m2": wheel_paths,
-        }
-    )
-    how = {"kind": "first", "mean_width_mm": "first", "area_m2": "sum", "wheel_path_m2": "sum"}
-    return areas.groupby(["pattern", "unit"]).agg(how)
-
-
-def _within(shapes: np.ndarray, *box: np.ndarray | float) -> np.ndarray:
-    """Each shape's part inside its box. Most lie wholly inside or outside, and need no cutting."""
-    boxes = np.column_stack(np.broadcast_arrays(*box, np.empty(len(shapes)))[:4])
-    bounds = shapely.bounds(shapes)
-    inside = (bounds[:, :2] >= boxes[:, :2]).all(axis=1) & (bounds[:, 2:] <= boxes[:, 2:]).all(axis=1)
-    outside = (bounds[:, 2:] <= boxes[:, :2]).any(axis=1) | (bounds[:, :2] >= boxes[:, 2:]).any(axis=1)
-    parts = np.where(outside, shapely.Polygon(), shapes)
-    crossing = ~inside & ~outside
-    parts[crossing] = shapely.intersection(shapes[crossing], shapely.box(*boxes[crossing].T))
-    return parts
+        wheel_paths[alligator] += shapely.area(inside_boxes(shapes[alligator], -1e3, left, 1e9, right))
+    along_from, _, along_to, _ = shapely.bounds(shapes).T
+    middle, half = ground.place_at((along_from + along_to) / 2), (along_to - along_from) / 2
+    rows = parts.assign(area_m2=shapely.area(shapes), wheel_path_m2=wheel_paths, start=middle - half, end=middle + half)
+    how = {"kind": "first", "area_m2": "sum", "wheel_path_m2": "sum", "start": "min", "end": "max"}
+    return rows.rename(columns={"cell": "unit"}).groupby(["pattern", "unit"]).agg(how)

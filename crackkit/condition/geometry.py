@@ -1,4 +1,4 @@
-"""Cracks, units and sections on the road's measure and on the map."""
+"""Cracks, regions, units and sections on the road's measure and on the map."""
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,30 @@ def valid_lines(shapes: np.ndarray) -> np.ndarray:
     shapes = shapes.copy()
     shapes[faulty] = mended
     return shapes
+
+
+def valid_areas(shapes: np.ndarray) -> np.ndarray:
+    """Each shape as a valid MultiPolygon; null if it has no area."""
+    return _polygons_only(shapely.make_valid(_polygons_only(shapes), method="structure"))
+
+
+def _polygons_only(shapes: np.ndarray) -> np.ndarray:
+    parts, owner = shapely.get_parts(shapes, return_index=True)
+    kept, polygons = shapely.area(parts) > 0, np.full(len(shapes), None)
+    shapely.multipolygons(parts[kept], indices=owner[kept], out=polygons)
+    return polygons
+
+
+def inside_boxes(shapes: np.ndarray, *box: np.ndarray | float) -> np.ndarray:
+    """Each shape's part inside its box. Most lie wholly inside or outside, and need no cutting."""
+    boxes = np.column_stack(np.broadcast_arrays(*box, np.empty(len(shapes)))[:4])
+    bounds = shapely.bounds(shapes)
+    inside = (bounds[:, :2] >= boxes[:, :2]).all(axis=1) & (bounds[:, 2:] <= boxes[:, 2:]).all(axis=1)
+    outside = (bounds[:, 2:] <= boxes[:, :2]).any(axis=1) | (bounds[:, :2] >= boxes[:, 2:]).any(axis=1)
+    parts = np.where(outside, shapely.Polygon(), shapes)
+    crossing = ~inside & ~outside
+    parts[crossing] = shapely.intersection(shapes[crossing], shapely.box(*boxes[crossing].T))
+    return parts
 
 
 def road_lines(roads: list[Road], network: Network, track: pd.DataFrame) -> np.ndarray:
@@ -73,7 +97,7 @@ def lines_between(lines: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np
 
 
 def on_the_map(shapes: np.ndarray, ground: Ground, track: pd.DataFrame, lines: np.ndarray) -> np.ndarray:
-    """WKB in WGS 84 of shapes in drive coordinates: beside the GPS track, or else the centre line, or else null."""
+    """Shapes in drive coordinates to WGS 84: beside the GPS track, or else the centre line, or else null."""
     fixes = track[["along_m", "longitude", "latitude"]].to_numpy(float)
     along = np.linspace(fixes[0, 0], fixes[-1, 0], int(np.ptp(fixes[:, 0]) / _COURSE_STEP_M) + 2)
     course = _positions(along, fixes)
@@ -102,11 +126,11 @@ def on_the_map(shapes: np.ndarray, ground: Ground, track: pd.DataFrame, lines: n
     unplaced = np.concatenate([[0], np.cumsum(~placed)])
     first, last = np.searchsorted(along, bounds[:, 0]) - 1, np.searchsorted(along, bounds[:, 2], side="right") + 1
     shapes[unplaced[last.clip(0, len(along))] > unplaced[first.clip(0)]] = None
-    return shapely.to_wkb(valid_lines(shapely.transform(shapes, to_lonlat)))
+    return shapely.transform(shapes, to_lonlat)
 
 
 def on_the_road(shapes: np.ndarray, sign: np.ndarray, shift_m: np.ndarray) -> np.ndarray:
-    """WKB of shapes in drive coordinates, turned round where `sign` is -1 and shifted along: lengths are kept."""
+    """Shapes in drive coordinates, turned round where `sign` is -1 and shifted along: lengths are kept."""
     counts = shapely.get_num_coordinates(shapes)
 
     def move(points: np.ndarray) -> np.ndarray:
@@ -114,4 +138,4 @@ def on_the_road(shapes: np.ndarray, sign: np.ndarray, shift_m: np.ndarray) -> np
         points[:, 0] += np.repeat(shift_m, counts)
         return points
 
-    return shapely.to_wkb(valid_lines(shapely.transform(shapes, move)))
+    return shapely.transform(shapes, move)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,13 @@ from crackkit.condition.ranges import parts_of
 from crackkit.condition.roads import Road
 from crackkit.network.routes import within
 
+if TYPE_CHECKING:
+    from crackkit.survey import Placement
+
 # Edges are rounded to this many decimals of a metre, so that frames which abut leave no sliver between them.
 _DECIMALS = 3
 _PLACES = ["along_from_m", "along_to_m", "start", "end", "sign"]
+_SIDES = ["along_from_m", "along_to_m", "across_from_m", "across_to_m"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +27,9 @@ class Ground:
     `stretches`, in the order driven: along_from_m, along_to_m, road, sign, pass_number, `start` and `end` on the roads'
     axis (rising), coverage, and `counted`. Of several passes over the same road, the one that saw most of the lane
     is counted, and of equals the first: so a second run fills the first one's gaps and adds nothing else.
+
+    `seen` has rectangles on the drive. Each adds its ground, times its `pavement`, to the area seen, and times its
+    `verge` to the part of the lane that is no road.
     """
 
     stretches: pd.DataFrame
@@ -68,17 +76,26 @@ class Ground:
         """The area seen in each cell between two lines across the lane, and the share of that band which it is."""
         stretches, half = self.stretches, self.lane_width_m / 2
         band_m = min(right_m, half) - max(left_m, -half)
-        area = _area_seen(self.seen, stretches, left_m, right_m) * stretches["counted"].to_numpy()
+        area, verge = _areas(self.seen, stretches, left_m, right_m) * stretches["counted"].to_numpy()
         # The odometer and the route's measure differ slightly. Areas follow the one, and coverage the other.
         stretch = (stretches["end"] - stretches["start"]) / (stretches["along_to_m"] - stretches["along_from_m"])
         cell = self.cells_of(cells)
-        mean_width_m = np.bincount(cell, area * stretch, len(cells)) / (cells["end"] - cells["start"]).to_numpy()
-        coverage = np.minimum(mean_width_m / band_m, 1).round(4) if band_m > 0 else np.zeros(len(cells))
-        return np.bincount(cell, area, len(cells)), coverage
+        length_m = (cells["end"] - cells["start"]).to_numpy()
+        seen_m, verge_m = (np.bincount(cell, each * stretch, len(cells)) / length_m for each in (area, verge))
+        return np.bincount(cell, area, len(cells)), _share(seen_m, band_m - verge_m).round(4)
+
+    def verge_in(self, cells: pd.DataFrame) -> np.ndarray:
+        """The area of the lane in each cell that lies beyond the pavement's edge."""
+        verge = _areas(self.seen, self.stretches, -np.inf, np.inf)[1] * self.stretches["counted"].to_numpy()
+        return np.bincount(self.cells_of(cells), verge, len(cells))
 
 
-def lay_ground(roads: list[Road], cuts: Sequence[pd.DataFrame], seen: pd.DataFrame, lane_width_m: float) -> Ground:
-    knots, width = _width_seen(seen, -np.inf, np.inf)
+def lay_ground(roads: list[Road], cuts: Sequence[pd.DataFrame], placement: "Placement") -> Ground:
+    hidden, lane_width_m = placement.hidden, placement.lane_width_m
+    seen = pd.concat([placement.seen.assign(pavement=1, verge=0), hidden.assign(pavement=-1)], ignore_index=True)
+    seen = seen[[*_SIDES, "pavement", "verge"]].astype(float)
+    knots, widths = _widths(seen, -np.inf, np.inf)
+    width = widths.sum(axis=0)
     changes = knots[np.abs(np.diff(width, prepend=0)) > 0.01]
     passes = [(number, road, one) for number, road in enumerate(roads) for one in road.passes]
     passes.sort(key=lambda entry: entry[2].along_m[0])
@@ -104,7 +121,8 @@ def lay_ground(roads: list[Road], cuts: Sequence[pd.DataFrame], seen: pd.DataFra
 
     step = stretches.pop("step").to_numpy()
     area = (stretches["along_to_m"] - stretches["along_from_m"]).to_numpy() * lane_width_m
-    coverage = np.minimum(_area_seen(seen, stretches, -np.inf, np.inf) / area, 1)
+    seen_m2, verge_m2 = _areas(seen, stretches, -np.inf, np.inf)
+    coverage = _share(seen_m2, area - verge_m2)
     best_first = np.lexsort((stretches["pass_number"], -np.ceil(coverage.round(2) * 10), step))
     counted = np.zeros(len(step), bool)
     counted[best_first[np.diff(step[best_first], prepend=-1) > 0]] = True
@@ -113,18 +131,25 @@ def lay_ground(roads: list[Road], cuts: Sequence[pd.DataFrame], seen: pd.DataFra
     )
 
 
-def _width_seen(seen: pd.DataFrame, left_m: float, right_m: float) -> tuple[np.ndarray, np.ndarray]:
-    """The distances at which frames begin and end, and the width seen from each to the next."""
-    left, right = np.clip(seen[["across_from_m", "across_to_m"]].to_numpy(float), left_m, right_m).T
-    along = seen[["along_from_m", "along_to_m"]].to_numpy(float).T.ravel().round(_DECIMALS + 3)
-    knots, knot = np.unique(np.append(along, 0), return_inverse=True)
-    return knots, np.cumsum(np.bincount(knot, np.concatenate([right - left, left - right, [0]]))).round(6)
+def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return np.where(whole > 1e-6, part / np.maximum(whole, 1e-6), 0).clip(0, 1)
 
 
-def _area_seen(seen: pd.DataFrame, stretches: pd.DataFrame, left_m: float, right_m: float) -> np.ndarray:
-    knots, width = _width_seen(seen, left_m, right_m)
-    so_far = np.concatenate([[0], np.cumsum(width[:-1] * np.diff(knots))])
-    return np.interp(stretches["along_to_m"], knots, so_far) - np.interp(stretches["along_from_m"], knots, so_far)
+def _widths(seen: pd.DataFrame, left_m: float, right_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """The distances at which rectangles begin and end, and the widths of pavement and verge from each to the next."""
+    left, right = np.clip(seen[_SIDES[2:]].to_numpy(), left_m, right_m).T
+    knots, knot = np.unique(np.append(seen[_SIDES[:2]].to_numpy().T.round(_DECIMALS + 3), 0), return_inverse=True)
+    widths = seen[["pavement", "verge"]].to_numpy().T * (right - left)
+    steps = [np.bincount(knot, np.concatenate([width, -width, [0]])) for width in widths]
+    return knots, np.cumsum(steps, axis=1).round(6)
+
+
+def _areas(seen: pd.DataFrame, stretches: pd.DataFrame, left_m: float, right_m: float) -> np.ndarray:
+    """Of pavement and of verge, in each stretch."""
+    knots, widths = _widths(seen, left_m, right_m)
+    ends = stretches[["along_from_m", "along_to_m"]].to_numpy()
+    so_far = np.pad(np.cumsum(widths[:, :-1] * np.diff(knots), axis=1), [(0, 0), (1, 0)])
+    return np.array([np.diff(np.interp(ends, knots, each))[:, 0] for each in so_far]).clip(0)
 
 
 def join_runs(stretches: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

@@ -2,18 +2,20 @@
 
 import numpy as np
 import pandas as pd
+import shapely
 
-from crackkit.condition.findings import KINDS, Findings, zone_edges
+from crackkit.condition.findings import ALLIGATOR, KINDS, Findings, zone_edges
+from crackkit.condition.geometry import inside_boxes
 from crackkit.condition.ground import Ground
 from crackkit.condition.protocols import reason_unscored
 from crackkit.condition.ranges import length_within
 from crackkit.condition.settings import ScoringSettings
 from crackkit.network.routes import merge_ranges
 
-# LTPP parts longitudinal from transverse cracking at 45 degrees.
-_LENGTHWISE = np.cos(np.radians(45))
 # The longest piece of crack: one that turns aside does not break a cracked length of wheel path.
 _GAP_M = 0.25
+# An alligator area affects a wheel path where it reaches this far into it. An outline is no better.
+_REACH_M = 0.1
 
 
 def hpms_table(found: Findings, ground: Ground, cells: pd.DataFrame, settings: ScoringSettings) -> pd.DataFrame:
@@ -21,10 +23,13 @@ def hpms_table(found: Findings, ground: Ground, cells: pd.DataFrame, settings: S
     along, across, extent = fatigue.to_numpy(float).T
     stretches, cell, cracked_m = ground.stretches, ground.cells_of(cells), np.zeros(len(cells))
     wheel_paths = zone_edges(settings, settings.hpms_wheel_path_m).reshape(2, 2)
+    areas = found.parts.loc[(found.parts["kind"] == ALLIGATOR) & ("alligator" in settings.hpms_kinds), "geometry"]
     for left, right in wheel_paths:
+        parts = shapely.get_parts(inside_boxes(areas.to_numpy(object), -1e3, left + _REACH_M, 1e9, right - _REACH_M))
+        netted = shapely.bounds(parts[shapely.area(parts) > 0])[:, [0, 2]]
         inside = (across >= left) & (across <= right)
         # Cracks side by side affect their length of wheel path once. A kink in a cross crack is too short to count.
-        ranges = merge_ranges(along[inside, None] + extent[inside, None] * [-0.5, 0.5], _GAP_M)
+        ranges = merge_ranges(np.vstack([along[inside, None] + extent[inside, None] * [-0.5, 0.5], netted]), _GAP_M)
         ranges = ranges[ranges[:, 1] - ranges[:, 0] >= settings.r85_min_length_m]
         cracked = length_within(ranges, stretches["along_from_m"], stretches["along_to_m"])
         cracked_m += np.bincount(cell, cracked * stretches["counted"], len(cells))
@@ -55,5 +60,5 @@ def _is_fatigue(pieces: pd.DataFrame, settings: ScoringSettings) -> np.ndarray:
     if "alligator" in kinds:
         fatigue |= pieces["in_pattern"].to_numpy()
     if "longitudinal" in kinds:
-        fatigue |= (pieces["along_extent_m"] > _LENGTHWISE * pieces["length_m"]).to_numpy()
+        fatigue |= pieces["lengthwise"].to_numpy()
     return fatigue

@@ -1,17 +1,19 @@
-"""What raters observed, put in a survey's sample units and merged with the cracks that its images show."""
+"""What raters observed, put in a survey's sample units and merged with what its images show."""
 
+from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from crackkit.condition.findings import gather
+from crackkit.condition.findings import PATCH, POTHOLE, Findings, gather
 from crackkit.condition.ground import Ground
 from crackkit.condition.observations import POINT_M, is_too_large, keyed, of_survey
 from crackkit.condition.ranges import length_within, parts_of
+from crackkit.condition.schemas import FROM_IMAGES
 from crackkit.condition.settings import ScoringSettings
-from crackkit.condition.summaries import crack_distresses
+from crackkit.condition.summaries import CRACKING, distresses_of
 from crackkit.condition.typed_distresses import NO_DISTRESS, sum_distresses
 from crackkit.errors import CrackkitError
 from crackkit.network.routes import SNAP_M
@@ -19,7 +21,7 @@ from crackkit.network.routes import SNAP_M
 if TYPE_CHECKING:
     from crackkit.measure import RoadCracks
 
-_SHOWN_BY_IMAGES = ["alligator", "block", "long_trans"]
+_SPOTS = {"patching": PATCH, "potholes": POTHOLE}
 # A unit's id gives its ends to the metre.
 _ROUNDING_M = 1.001
 # A rater sees the whole lane where the pictures are narrower. This is the widest standard lane.
@@ -63,7 +65,7 @@ def _nearest_in_time(parts: pd.DataFrame, day: date | None) -> pd.DataFrame:
     reach = np.clip(ends + margin, parts[["unit_start"]].to_numpy(), parts[["unit_end"]].to_numpy())
     kept = np.ones(len(parts))
     for name, own in parts.groupby("distress").indices.items():
-        rivals = (distress == name) | ((distress == NO_DISTRESS) & (name not in _SHOWN_BY_IMAGES))
+        rivals = (distress == name) | ((distress == NO_DISTRESS) & (name not in CRACKING))
         for its_rank in np.unique(rank[own]):
             rows = own[rank[own] == its_rank]
             kept[rows] = _share_outside(reach[rivals & (rank < its_rank)], parts.iloc[rows])
@@ -90,38 +92,41 @@ def _check_fit(parts: pd.DataFrame, units: pd.DataFrame) -> None:
 
 
 def merge_observed(
-    from_images: pd.DataFrame,
+    found: Findings,
     observed: pd.DataFrame,
     road_cracks: "RoadCracks",
     ground: Ground,
     units: pd.DataFrame,
     settings: ScoringSettings,
 ) -> pd.DataFrame:
-    """A row for each unit, distress and severity, with its `source`, and no crack in it twice.
+    """A row for each unit, distress and severity, with its `source`, and nothing in it twice.
 
-    A rater's record of a crack distress replaces the images' along the length that it covers. One at a single spot
-    is taken off the images' instead, as are reflection cracks, which images take for `long_trans`.
+    A rater's record of a distress replaces the images' along the length that it covers. One at a single spot is
+    taken off the images' instead, as are reflection cracks, which images take for `long_trans`.
     """
     as_seen = observed.assign(distress=observed["distress"].replace("joint_reflection", "long_trans"))
-    found = []
-    for distress in _SHOWN_BY_IMAGES:
+    from_images, kept = distresses_of(found), []
+    for distress in FROM_IMAGES:
         replacing = observed[(observed["distress"] == distress) & ~observed["point"]]
         ranges = replacing[["start", "end"]].to_numpy()
-        ours, ratio = from_images, pd.Series(1.0, units.index)
+        left, ours, ratio = found, from_images, pd.Series(1.0, units.index)
         if len(ranges):
             rest = ground.without(ranges)
-            ours = crack_distresses(gather(road_cracks, rest, units, settings))
+            left = gather(road_cracks, rest, units, settings)
+            ours = distresses_of(left)
             # What the camera saw of the rest of a unit stands for that rest, not for the whole.
             seen = rest.seen_in(units)[0] / units["seen_area_m2"]
             ratio = ratio.mask(units.index.isin(replacing["unit"]), seen / _share_outside(ranges, units))
         theirs = as_seen[as_seen["distress"] == distress]
         twice = theirs.assign(quantity=-theirs["quantity"] * _share_outside(ranges, theirs))
+        if distress in _SPOTS and len(twice):
+            ours, twice = distresses_of(_without_nearest(left, _SPOTS[distress], twice)), twice[:0]
         ours = sum_distresses(pd.concat([ours[ours["distress"] == distress], twice]))
-        found.append(ours.assign(source="images", ground_ratio=ours["unit"].map(ratio)))
+        kept.append(ours.assign(source="images", ground_ratio=ours["unit"].map(ratio)))
     # The rater saw all of a unit, whatever part of it the camera did.
     theirs = sum_distresses(observed)
     whole = units["area_m2"] / units["seen_area_m2"]
-    rows = pd.concat([*found, theirs.assign(source="observed", ground_ratio=theirs["unit"].map(whole))])
+    rows = pd.concat([*kept, theirs.assign(source="observed", ground_ratio=theirs["unit"].map(whole))])
     groups = rows.assign(seen=rows["quantity"] / rows["ground_ratio"]).groupby(
         ["unit", "distress", "severity"], sort=False
     )
@@ -129,3 +134,18 @@ def merge_observed(
     source = groups["source"].first().where(groups.size() == 1, "both")
     merged = sums.assign(source=source, ground_ratio=sums["quantity"] / sums["seen"]).reset_index()
     return merged.sort_values("unit", kind="stable", ignore_index=True)
+
+
+def _without_nearest(found: Findings, kind: int, twice: pd.DataFrame) -> Findings:
+    """Take each negative quantity off the nearest regions of this kind, in its unit or just over the unit's end.
+
+    A rater also sees depth and wear, and so may give the same pothole or patch another severity.
+    """
+    areas = found.areas[found.areas["kind"] == kind]
+    start, end, unit, left = areas[["start", "end", "unit", "quantity"]].to_numpy(float, copy=True).T
+    for spot in twice.query("quantity < 0").to_dict("records"):
+        apart_m = np.maximum(start - spot["start"], spot["start"] - end)
+        near = np.flatnonzero((unit == spot["unit"]) | (apart_m < SNAP_M))
+        near = near[np.argsort(apart_m[near], kind="stable")]
+        left[near] = (np.cumsum(left[near]) + spot["quantity"]).clip(0, left[near])
+    return replace(found, areas=areas.assign(quantity=left))

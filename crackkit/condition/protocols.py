@@ -4,14 +4,17 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+import shapely
 
-from crackkit.condition.findings import ALLIGATOR, KINDS, Findings, totals, zone_edges
+from crackkit.condition.findings import ALLIGATOR, BLOCK, EDGE, KINDS, PATCH, Findings, cut_at, totals, zone_edges
+from crackkit.condition.geometry import inside_boxes
 from crackkit.condition.ground import Ground
 from crackkit.condition.pci import SEVERITIES
 from crackkit.condition.settings import ScoringSettings
 
 _R85_KINDS = np.array(["longitudinal", "pattern", "other", "transverse"])
-_LTPP_LINES = np.array(["longitudinal_non_wheel_path", "longitudinal_wheel_path"])
+_LTPP_LINES = np.array(["longitudinal_non_wheel_path", "longitudinal_wheel_path", "edge"])
+_LTPP_AREAS = {ALLIGATOR: "fatigue", BLOCK: "block", PATCH: "patch"}
 
 
 def reason_unscored(coverage: np.ndarray, surface: pd.Series, settings: ScoringSettings) -> pd.Series:
@@ -42,6 +45,11 @@ def r85_table(
         np.bincount(slot, weight, 16 * len(cells))
         for weight in (length, length * ~pieces["sealed"], length * pieces["open_width_mm"])
     )
+    nets = cut_at(found.parts[found.parts["kind"].isin([ALLIGATOR, BLOCK])], ground, cells)
+    area_m2 = np.full((len(cells), 16), np.nan)
+    for zone, (left, right) in enumerate(pairwise([-1e3, *edges, 1e3])):
+        inside = inside_boxes(nets["geometry"].to_numpy(object), -1e3, left, 1e9, right)
+        area_m2[:, 5 + zone] = np.bincount(nets["cell"], shapely.area(inside), len(cells))
     by_zone = [ground.seen_in(cells, *band)[1] for band in pairwise([-np.inf, *edges, np.inf])]
     coverage = np.column_stack([*by_zone * 3, ground.seen_in(cells)[1]]).ravel()
     zones = [1, 2, 3, 4, 5] if settings.inner_side == "left" else [5, 4, 3, 2, 1]
@@ -51,26 +59,33 @@ def r85_table(
         kind=pd.Categorical.from_codes(np.tile(np.arange(16) // 5, len(cells)), _R85_KINDS),
         coverage=coverage,
         length_m=np.where(enough, all_m, np.nan),
+        area_m2=np.where(enough, area_m2.ravel(), np.nan),
         mean_width_mm=wide / np.where(enough & (open_m > 0), open_m, np.nan),
     )
 
 
 def ltpp_table(found: Findings, cracks: pd.DataFrame, units: pd.DataFrame, settings: ScoringSettings) -> pd.DataFrame:
-    """The manual's asphalt crack distresses in each asphalt unit."""
+    """The manual's cracks and patches in each asphalt unit. It grades potholes by depth alone, so they are left out."""
 
     def severity_of(rows: pd.DataFrame) -> np.ndarray:
         return np.searchsorted(settings.ltpp_limits_mm, rows["open_width_mm"])
 
-    areas = totals(found.areas.assign(severity=severity_of(found.areas)), ["unit", "kind", "severity"], "area_m2")
-    areas = areas.assign(distress=np.where(areas["kind"] == ALLIGATOR, "fatigue", "block"), quantity_unit="m2")
+    # The manual grades fatigue by its pattern and patches by their distress, as D6433 does.
+    areas = found.areas[found.areas["kind"].isin(_LTPP_AREAS)]
+    areas = areas.assign(severity=areas["severity"].where(areas["kind"] != BLOCK, severity_of(areas)))
+    areas = totals(areas, ["unit", "kind", "severity"], "area_m2")
+    areas = areas.assign(distress=areas["kind"].map(_LTPP_AREAS), quantity_unit="m2")
 
     lines = found.pieces.loc[
-        ~found.pieces["in_pattern"], ["crack", "unit", "in_wheel_path", "length_m", "open_width_mm"]
+        found.pieces["pattern"] < 0, ["crack", "unit", "kind", "severity", "in_wheel_path", "length_m", "open_width_mm"]
     ]
-    lines = lines.assign(severity=severity_of(lines))
-    is_across = (cracks["angle_deg"].to_numpy(float) > 45)[lines["crack"]]
-    along = totals(lines[~is_across], ["unit", "in_wheel_path", "severity"], "length_m")
-    along = along.assign(distress=_LTPP_LINES[along["in_wheel_path"].to_numpy(int)], quantity_unit="m")
+    at_edge = lines["kind"] == EDGE
+    lines = lines.assign(
+        severity=lines["severity"].where(at_edge, severity_of(lines)), line=np.where(at_edge, 2, lines["in_wheel_path"])
+    )
+    is_across = (cracks["angle_deg"].to_numpy(float) > 45)[lines["crack"]] & ~at_edge
+    along = totals(lines[~is_across], ["unit", "line", "severity"], "length_m")
+    along = along.assign(distress=_LTPP_LINES[along["line"].to_numpy(int)], quantity_unit="m")
 
     # A transverse crack is recorded whole, at the highest severity that enough of its length reaches.
     lines = lines[is_across]

@@ -26,6 +26,16 @@ def _table(description: str, *fields: pa.Field) -> pa.Schema:
     return pa.schema([_text("survey_id", "The survey."), *fields], metadata)
 
 
+# The D6433 distresses that images show: the unit of each, and its name in words.
+FROM_IMAGES = {
+    "alligator": ("m2", "alligator cracking"),
+    "block": ("m2", "block cracking"),
+    "long_trans": ("m", "longitudinal and transverse cracking"),
+    "edge": ("m", "edge cracking"),
+    "patching": ("m2", "patching"),
+    "potholes": ("count", "potholes"),
+}
+
 _UNIT = _text("unit_id", "The sample unit, as route/direction/lane/from-to. The same piece of road keeps its id.")
 _SECTION = _text("section_id", "The agency's section, or route/from-to where it has none.")
 _ROAD = [
@@ -50,28 +60,24 @@ _CONDITION = [
     _text("surface", "`asphalt` or `concrete`: the section's, else the survey's."),
     _text("district", "From the agency's sections."),
     _text("road_class", "From the agency's sections."),
-    _number("area_m2", "Length times lane width."),
-    _number("seen_area_m2", "The ground that usable frames showed. Densities are over this area."),
+    _number("area_m2", "Length times lane width, less any verge that lies in the lane."),
+    _number("seen_area_m2", "The pavement that usable frames showed. Densities are over this area."),
     _COVERAGE,
     _number("crack_pci", "ASTM D6433 PCI from cracks alone, 0 to 100. Null if unscored."),
-    _text("rating", "Of `crack_pci`: Good, Satisfactory, Fair, Poor, Very Poor, Serious or Failed."),
-    _number("pci", "PCI from all that is known: the cracks, and any observations. Null if unscored."),
-    _text("pci_rating", "The rating of `pci`."),
+    _text("rating", "Of `pci`: Good, Satisfactory, Fair, Poor, Very Poor, Serious or Failed."),
+    _number("pci", "PCI from all that is known: cracks, patches, potholes and any observations. Null if unscored."),
+    _text("pci_rating", "The same as `rating`."),
     _text(
         "pci_basis", "`inspected` if observations went into `pci` (of a section, in every scored unit), else `images`."
     ),
-    _text("reason", "Why there is no `crack_pci`."),
-    _text("main_distress", "The distress with the largest deduct."),
+    _text("reason", "Why there is no score."),
+    _text("main_distress", "The distress with the largest deduct from `pci`."),
     _number(
-        "crack_length_m", "All cracks, those inside patterns too. This and the extents are null if none of it was seen."
+        "crack_length_m", "All cracks, those inside regions too. This and the extents are null if none of it was seen."
     ),
     *(
         _number(f"{distress}_{level}_{unit}", f"Extent of {level}-severity {words}.")
-        for distress, unit, words in [
-            ("alligator", "m2", "alligator cracking"),
-            ("block", "m2", "block cracking"),
-            ("long_trans", "m", "longitudinal and transverse cracking"),
-        ]
+        for distress, (unit, words) in FROM_IMAGES.items()
         for level in ("low", "medium", "high")
     ),
     _number("wheel_path_fatigue_m2", "Alligator area inside the two wheel paths."),
@@ -79,7 +85,9 @@ _CONDITION = [
 ]
 _DEDUCT = [
     _UNIT,
-    _text("distress", "`alligator`, `block` or `long_trans`; observations add the other D6433 distresses."),
+    _text(
+        "distress", "`alligator`, `block`, `long_trans`, `edge`, `patching` or `potholes`. Observations add the others."
+    ),
     _SEVERITY,
     _number("quantity", "Extent, in `quantity_unit`."),
     _text("quantity_unit", "`m`, `m2` or `count`."),
@@ -90,12 +98,31 @@ _DEDUCT = [
     _column("beyond_curve", pa.bool_(), "The density is past the curve's last point, whose value is held."),
 ]
 
+
+def _placed(shape: str) -> list[pa.Field]:
+    return [
+        _UNIT.with_metadata({"description": "The sample unit that holds its middle."}),
+        _SECTION,
+        *_ROAD,
+        *_DRIVE,
+        _column("measure_falls", pa.bool_(), "It was driven towards lower measures."),
+        _column("geometry", pa.binary(), f"{shape} in WGS 84 (WKB), or null without positions."),
+        _column(
+            "road_geometry",
+            pa.binary(),
+            f"{shape} in metres (WKB): x is the measure; y is from the lane's centre, rightward as measures rise.",
+        ),
+    ]
+
+
 SCHEMAS: dict[str, pa.Schema] = {
     "cracks": _table(
         "One crack on the road, however many frames or passes show it.",
         _text("crack_id", "Unique within the survey."),
-        _text("kind", "`longitudinal`, `transverse`, `diagonal`, `alligator` or `block`."),
-        _text("severity", "The D6433 class of most of its length; in a pattern, the pattern's class."),
+        _text(
+            "kind", "`longitudinal`, `transverse`, `diagonal` or `edge`; in a region, `alligator`, `block` or `patch`."
+        ),
+        _text("severity", "The D6433 class of most of its length; in a region, the region's class."),
         _number("length_m", "Along the centre line."),
         _number("area_m2", "Width times length."),
         _number("mean_width_mm", "From the grey levels across the centre line."),
@@ -105,20 +132,20 @@ SCHEMAS: dict[str, pa.Schema] = {
         _number("mask_width_mm", "Mask area over length."),
         _column("sealed", pa.bool_(), "Covered by sealant. The widths are then the band's."),
         _column("width_resolved", pa.bool_(), "False where the camera cannot resolve the width."),
-        _text("pattern_id", "The alligator or block area that it belongs to."),
-        _UNIT.with_metadata({"description": "The sample unit that holds its middle."}),
-        _SECTION,
-        *_ROAD,
-        *_DRIVE,
-        _column("measure_falls", pa.bool_(), "It was driven towards lower measures."),
-        _column("geometry", pa.binary(), "Centre line in WGS 84 (WKB), or null without positions."),
-        _column(
-            "road_geometry",
-            pa.binary(),
-            "Centre line in metres (WKB): x is the measure; y is from the lane's centre, rightward as measures rise.",
-        ),
+        _text("pattern_id", "The `region_id` of the region that it lies in."),
+        *_placed("Centre line"),
     ),
-    "distresses": _table("A crack distress at one severity in a sample unit.", *_DEDUCT),
+    "regions": _table(
+        "An area distress on the road, however many frames or passes show it. One over 100 m long is cut in parts.",
+        _text("region_id", "Unique within the survey."),
+        _text("kind", "`alligator`, `block`, `patch` or `pothole`."),
+        _text("severity", "The D6433 class of most of its area."),
+        _number("area_m2", "The ground that it covers. Regions do not overlap."),
+        _number("count", "How many potholes it counts as: 1, or 1 for each 0.5 m2. Null for the other kinds."),
+        _number("crack_length_m", "The cracks inside it."),
+        *_placed("Outline"),
+    ),
+    "distresses": _table("A distress that the images show, at one severity in a sample unit.", *_DEDUCT),
     "units": _table(
         "A sample unit in a survey.",
         _UNIT,
@@ -135,10 +162,10 @@ SCHEMAS: dict[str, pa.Schema] = {
         _text("name", "From the agency's sections."),
         *_CONDITION,
         _column("unit_count", pa.int64(), "Sample units that the survey reached."),
-        _number("scored_area_m2", "Area of the units that have a score: the weight of `crack_pci`."),
+        _number("scored_area_m2", "Area of the units that have a score: the weight of the section's scores."),
     ),
     "pci_distresses": _table(
-        "A distress behind `pci`: the images' cracks merged with the agency's observations.",
+        "A distress behind `pci`: the images' merged with the agency's observations.",
         *_DEDUCT,
         _text("source", "`images`, `observed`, or `both` where each gave a part."),
     ),
@@ -178,6 +205,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         _text("kind", "`longitudinal`, `transverse`, `pattern` or `other`."),
         _COVERAGE,
         _number("length_m", "Extent. Null where too little of the zone was seen."),
+        _number("area_m2", "Of `pattern` rows: the alligator and block area in the zone."),
         _number("mean_width_mm", "Severity: the mean width of the open cracks."),
     ),
     "hpms": _table(
@@ -195,7 +223,9 @@ SCHEMAS: dict[str, pa.Schema] = {
         "An LTPP distress at one severity in a sample unit.",
         _UNIT,
         _text(
-            "distress", "`fatigue`, `block`, `longitudinal_wheel_path`, `longitudinal_non_wheel_path` or `transverse`."
+            "distress",
+            "`fatigue`, `block`, `patch`, `edge`, `transverse`, `longitudinal_wheel_path` or "
+            "`longitudinal_non_wheel_path`.",
         ),
         _SEVERITY,
         _number("quantity", "Extent, in `quantity_unit`."),

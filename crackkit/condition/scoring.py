@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import shapely
 
 from crackkit.condition import protocols, summaries
-from crackkit.condition.crack_rows import crack_rows
 from crackkit.condition.findings import gather
-from crackkit.condition.geometry import lines_between, on_the_map, road_lines
+from crackkit.condition.geometry import lines_between, on_the_map, road_lines, valid_areas, valid_lines
 from crackkit.condition.ground import Ground, join_runs, lay_ground
 from crackkit.condition.hpms import hpms_table
 from crackkit.condition.inspections import merge_observed, observed_in
 from crackkit.condition.pci import score_quantities
+from crackkit.condition.placed_rows import crack_rows, region_rows
 from crackkit.condition.roads import (
     DIRECTIONS,
     LARGEST_UNIT_M2,
@@ -59,40 +60,47 @@ def score_survey(
         cut_roads([road.joined(surfaces) for road in roads], (hpms_m, hpms_m / 10, 1.1 * hpms_m)),
         cut_roads([road.joined() for road in roads], (r85_m, r85_m / 10, np.inf)),
     ]
-    ground = lay_ground(roads, cuts, placement.seen, lane_width_m)
+    ground = lay_ground(roads, cuts, placement)
     names = _road_names(roads, info)
     reached = (ground.reached(cells).join(names, on="road") for cells in cuts)
     units, hpms_cells, r85_cells = (cells.assign(surface=surfaces[cells["section_row"]]) for cells in reached)
     units = summaries.survey_units(_name_units(units, network), ground, settings)
 
     found = gather(road_cracks, ground, units, settings)
-    distresses = summaries.crack_distresses(found)
+    distresses = summaries.distresses_of(found)
     scored_m2 = units["seen_area_m2"][units["reason"].isna()]
-    cracks_only = score_quantities(distresses, scored_m2)
-    full, inspected = replace(cracks_only, deducts=cracks_only.deducts.assign(source="images")), []
+    cracks_only = score_quantities(distresses[distresses["distress"].isin(summaries.CRACKING)], scored_m2)
+    from_images = score_quantities(distresses, scored_m2)
+    full, inspected = replace(from_images, deducts=from_images.deducts.assign(source="images")), []
     if observations is not None:
         observed = observed_in(observations, units, survey_id, info.date, settings.observation_days)
-        merged = merge_observed(distresses, observed, road_cracks, ground, units, settings)
+        merged = merge_observed(found, observed, road_cracks, ground, units, settings)
         full, inspected = score_quantities(merged, scored_m2), observed["unit"].tolist()
-    units = summaries.score_units(units, found, cracks_only, full, inspected)
+    units = summaries.with_extents(units, found, distresses, placement.areas_known)
+    units = summaries.with_scores(units, cracks_only, full, inspected)
     units["flags"] = _flags(
-        short=units["area_m2"] < SMALLEST_UNIT_M2 - 0.1,
+        short=(units["to_m"] - units["from_m"]) * lane_width_m < SMALLEST_UNIT_M2 - 0.1,
         long=units["area_m2"] > LARGEST_UNIT_M2 + 0.1,
         off_network=~units["on_network"] & (network is not NO_NETWORK),
         driven_twice=units["driven_twice"],
         widths_unreliable=pd.Series(not placement.widths_reliable, units.index),
         beyond_curve=units["beyond_curve"],
     )
-    sections = summaries.roll_up(units, cracks_only.deducts, lane_width_m)
+    sections = summaries.roll_up(units, full.deducts, lane_width_m)
 
     lines = road_lines(roads, network, track)
     for rows in (units, sections):
         rows["geometry"] = lines_between(lines, *(rows[["from_m", "to_m"]].to_numpy().T + rows["offset"].to_numpy()))
     cracks = crack_rows(road_cracks.cracks, found, ground, units)
-    cracks["geometry"] = on_the_map(cracks["geometry"].to_numpy(object), ground, track, lines)
+    regions = region_rows(road_cracks.patterns, found, ground, units)
+    for rows, valid in ((cracks, valid_lines), (regions, valid_areas)):
+        rows["geometry"] = on_the_map(rows["geometry"].to_numpy(object), ground, track, lines)
+        for name in ("geometry", "road_geometry"):
+            rows[name] = shapely.to_wkb(valid(rows[name].to_numpy(object)))
     by_unit = {
         "cracks": cracks,
-        "distresses": cracks_only.deducts,
+        "regions": regions,
+        "distresses": from_images.deducts,
         "pci_distresses": full.deducts,
         "cdv_steps": pd.concat([cracks_only.steps.assign(score="crack_pci"), full.steps.assign(score="pci")]),
         "stretches": _stretch_rows(ground, units),

@@ -29,7 +29,7 @@ class ScoringSettings(Settings):
     min_coverage: Share = 0.8
     # ASTM D6433: medium from 10 mm, high above 75 mm.
     width_limits_mm: Limits = (10.0, 75.0)
-    # A proxy: D6433 grades alligator by spalling and loose pieces, for which LTPP's width classes stand in.
+    # A proxy: D6433 tells light from heavy spalling in alligator cracking, for which LTPP's width classes stand in.
     alligator_limits_mm: Limits = (6.0, 19.0)
     observation_days: Annotated[int, Field(ge=0)] = 183
     width_bands_mm: Annotated[tuple[float, ...], AfterValidator(_rising)] = (5.0, 12.0, 19.0, 25.0)

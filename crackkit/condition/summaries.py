@@ -3,31 +3,36 @@
 import numpy as np
 import pandas as pd
 
-from crackkit.condition.findings import KINDS, Findings, totals
+from crackkit.condition.findings import EDGE, KINDS, Findings, totals
 from crackkit.condition.ground import Ground
 from crackkit.condition.pci import SEVERITIES, Worksheet, rating_of
 from crackkit.condition.protocols import reason_unscored
+from crackkit.condition.schemas import FROM_IMAGES
 from crackkit.condition.settings import ScoringSettings
 from crackkit.network.routes import SNAP_M
 
+CRACKING = ["alligator", "block", "edge", "long_trans"]
+_NAMES = {"patch": "patching", "pothole": "potholes"}
 _EXTENTS = {
     (distress, severity): f"{distress}_{level}_{unit}"
-    for distress, unit in [("alligator", "m2"), ("block", "m2"), ("long_trans", "m")]
+    for distress, (unit, _) in FROM_IMAGES.items()
     for severity, level in zip(SEVERITIES, ("low", "medium", "high"), strict=True)
 }
+_NEEDING_AREAS = [name for (distress, _), name in _EXTENTS.items() if distress in ("edge", *_NAMES.values())]
 _SUMMED = ["crack_length_m", "wheel_path_fatigue_m2", *_EXTENTS.values()]
 
 
-def crack_distresses(found: Findings) -> pd.DataFrame:
-    """Rows of unit, distress, severity and quantity. Cracks inside a pattern count only as its area."""
-    areas = totals(found.areas, ["unit", "kind", "severity"], "area_m2")
-    lines = totals(
-        found.pieces.loc[~found.pieces["in_pattern"], ["unit", "severity", "length_m"]],
-        ["unit", "severity"],
-        "length_m",
-    )
-    rows = pd.concat([areas.assign(distress=KINDS[areas["kind"]]), lines.assign(distress="long_trans")])
-    rows = rows.sort_values("unit", kind="stable", ignore_index=True)
+def distresses_of(found: Findings) -> pd.DataFrame:
+    """Rows of unit, distress, severity and quantity. Cracks inside a region count only as its area."""
+    areas = totals(found.areas, ["unit", "kind", "severity"], "quantity")
+    lines = found.pieces.loc[found.pieces["pattern"] < 0, ["unit", "kind", "severity", "length_m"]]
+    lines = totals(lines.assign(at_edge=lines["kind"] == EDGE), ["unit", "at_edge", "severity"], "length_m")
+    rows = pd.concat(
+        [
+            areas.assign(distress=pd.Series(KINDS[areas["kind"]]).replace(_NAMES)),
+            lines.assign(distress=np.where(lines["at_edge"], "edge", "long_trans")),
+        ]
+    ).sort_values("unit", kind="stable", ignore_index=True)
     return rows.assign(severity=SEVERITIES[rows["severity"]])[["unit", "distress", "severity", "quantity"]]
 
 
@@ -47,7 +52,7 @@ def survey_units(units: pd.DataFrame, ground: Ground, settings: ScoringSettings)
     main_pass = passes.loc[passes.groupby("unit")["used_m"].idxmax(), ["along_from_m", "along_to_m"]]
     repeated_m = np.bincount(stretches["unit"], (stretches["end"] - stretches["start"]) * ~stretches["counted"])
     return units.join(main_pass.droplevel("pass_number")).assign(
-        area_m2=length * ground.lane_width_m,
+        area_m2=length * ground.lane_width_m - ground.verge_in(units),
         seen_area_m2=seen_m2,
         coverage=coverage,
         reason=reason,
@@ -55,20 +60,22 @@ def survey_units(units: pd.DataFrame, ground: Ground, settings: ScoringSettings)
     )
 
 
-def score_units(
-    units: pd.DataFrame, found: Findings, cracks_only: Worksheet, full: Worksheet, inspected: list[int]
-) -> pd.DataFrame:
-    deducts = cracks_only.deducts
-    extents = deducts.pivot(index="unit", columns=["distress", "severity"], values="quantity")
+def with_extents(units: pd.DataFrame, found: Findings, distresses: pd.DataFrame, areas_known: bool) -> pd.DataFrame:
+    """Add how much of each distress the images show. What was not seen, or not looked for, is null."""
+    extents = distresses.pivot(index="unit", columns=["distress", "severity"], values="quantity")
     extents = extents.reindex(index=units.index, columns=list(_EXTENTS)).set_axis(list(_EXTENTS.values()), axis=1)
     extents["crack_length_m"] = np.bincount(found.pieces["unit"], found.pieces["length_m"], len(units))
     extents["wheel_path_fatigue_m2"] = np.bincount(found.areas["unit"], found.areas["wheel_path_m2"], len(units))
-    basis = np.where(full.scores.index.isin(inspected), "inspected", "images")
+    extents = extents.fillna(0).where(units["seen_area_m2"] > 1e-3, axis=0)
+    return units.join(extents if areas_known else extents.assign(**dict.fromkeys(_NEEDING_AREAS, np.nan)))
+
+
+def with_scores(units: pd.DataFrame, cracks_only: Worksheet, full: Worksheet, inspected: list[int]) -> pd.DataFrame:
+    deducts, basis = full.deducts, np.where(full.scores.index.isin(inspected), "inspected", "images")
     return units.join(
         [
-            extents.fillna(0).where(units["seen_area_m2"] > 1e-6, axis=0),
-            cracks_only.scores.rename(columns={"pci": "crack_pci"}),
-            full.scores[["pci", "rating"]].rename(columns={"rating": "pci_rating"}).assign(pci_basis=basis),
+            cracks_only.scores.drop(columns="rating").rename(columns={"pci": "crack_pci"}),
+            full.scores[["pci", "rating"]].assign(pci_rating=full.scores["rating"], pci_basis=basis),
         ]
     ).assign(
         main_distress=_main_distress(deducts, "unit"),
@@ -82,11 +89,12 @@ def roll_up(units: pd.DataFrame, deducts: pd.DataFrame, lane_width_m: float) -> 
     sections = (
         groups.nth(0).set_index("span").assign(from_m=groups["span_from_m"].first(), to_m=groups["span_to_m"].first())
     )
-    area = (sections["to_m"] - sections["from_m"]) * lane_width_m
 
     def total(values: pd.Series) -> pd.Series:
         return values.groupby(units["span"]).sum()
 
+    not_entered_m = sections["to_m"] - sections["from_m"] - total(units["to_m"] - units["from_m"])
+    area = total(units["area_m2"]) + not_entered_m * lane_width_m
     scored_m2 = total(units["area_m2"].where(units["crack_pci"].notna()))
     means = {score: (total(units[score] * units["area_m2"]) / scored_m2).round(1) for score in ("crack_pci", "pci")}
     unit = units.loc[deducts["unit"]]
@@ -95,7 +103,7 @@ def roll_up(units: pd.DataFrame, deducts: pd.DataFrame, lane_width_m: float) -> 
     other_surface = sections["reason"].where(sections["surface"] != "asphalt")
     return sections.assign(
         **means,
-        rating=rating_of(means["crack_pci"]),
+        rating=rating_of(means["pci"]),
         pci_rating=rating_of(means["pci"]),
         pci_basis=groups["pci_basis"].min(),  # "images" sorts before "inspected"
         reason=other_surface.fillna("none of its units has a score").where(means["crack_pci"].isna()),

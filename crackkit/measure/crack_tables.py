@@ -1,15 +1,18 @@
 """A road's connected segments to its tables of cracks, pieces and patterns."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import shapely
 
+from crackkit.measure.areas import NO_AREAS
 from crackkit.measure.graph import max_by, mean_by
 from crackkit.measure.kinds import KINDS, TWIG_M, group_branches, kind_by_angle
-from crackkit.measure.patterns import Pattern, find_patterns
+from crackkit.measure.patterns import Pattern
 from crackkit.measure.polylines import Runs, as_xy
+from crackkit.measure.regions import find_regions
 from crackkit.measure.seams import Ground
 from crackkit.measure.segments import Branches, Segments, branches_of
 
@@ -23,9 +26,14 @@ class RoadTables(NamedTuple):
     patterns: pd.DataFrame
 
 
-def tables_of(segments: Segments, ground: Ground, first_crack: int, first_pattern: int) -> RoadTables:
-    """The tables of at least one segment, with ids from the given ones, rising along the road."""
-    branches, patterns, pattern_of = _split_at_nets(branches_of(segments)[0], ground)
+def tables_of(
+    segments: Segments, areas: pd.DataFrame, ground: Ground, first_crack: int, first_pattern: int
+) -> RoadTables:
+    """The tables of these segments and the model's `areas`, with ids from the given ones, rising along the road."""
+    if not len(segments.ends):
+        patterns, _ = find_regions(Branches(segments, Runs(np.zeros(0, int)), np.zeros((0, 2))), areas, ground)
+        return no_tables()._replace(patterns=_patterns(patterns, no_tables().cracks, first_pattern))
+    branches, patterns, pattern_of = _split_at_regions(branches_of(segments)[0], areas, ground)
     segments, runs, _ = branches
 
     net = pattern_of[runs.first]
@@ -44,39 +52,32 @@ def tables_of(segments: Segments, ground: Ground, first_crack: int, first_patter
         }
     )
     cracks = identity.assign(angle_deg=np.append(angles, [np.nan] * len(patterns))[groups], **_cracks(branches, crack))
-    nets = cracks[in_net].sort_values("pattern_id")
-    return RoadTables(cracks, _pieces(branches, crack, identity), _patterns(patterns, nets))
+    return RoadTables(cracks, _pieces(branches, crack, identity), _patterns(patterns, cracks[in_net], first_pattern))
 
 
+@cache
 def no_tables() -> RoadTables:
     """Tables with the right columns and no rows."""
     one, flag = np.ones(1), np.ones(1, bool)
     segment = Segments(np.array([[0, 1j]]), one, one, one, one, flag, flag)
-    return RoadTables(*(table[:0] for table in tables_of(segment, Ground(one, one, one, shapely.STRtree([])), 0, 0)))
+    tables = tables_of(segment, NO_AREAS, Ground(one, one, one, shapely.STRtree([])), 0, 0)
+    return RoadTables(*(table[:0] for table in tables))
 
 
-def _split_at_nets(branches: Branches, ground: Ground) -> tuple[Branches, list[Pattern], np.ndarray]:
-    """Branches that lie wholly in a net or wholly outside; the nets; and each segment's net, or -1."""
+def _split_at_regions(
+    branches: Branches, areas: pd.DataFrame, ground: Ground
+) -> tuple[Branches, list[Pattern], np.ndarray]:
+    """Branches that lie wholly in a region or wholly outside; the regions; and each segment's region, or -1."""
     segments, runs, _ = branches
-    patterns = [pattern._replace(area=_seen_part(pattern.area, ground)) for pattern in find_patterns(branches)]
-    patterns = [pattern for pattern in patterns if len(pattern.segments) and pattern.area.area > 0]
-    pattern_of = np.full(len(segments.ends), -1)
+    patterns, pattern_of = find_regions(branches, areas, ground)
     if not patterns:
         return branches, patterns, pattern_of
-    for number, pattern in enumerate(patterns):
-        pattern_of[pattern.segments] = number
-    # A branch that only bulges out of a net is not split off.
+    # A branch that only bulges out of a region is not split off.
     outside = pattern_of < 0
     bulge = outside & (np.add.reduceat(segments.length_m * outside, runs.first) < TWIG_M)[runs.owner]
     pattern_of[bulge] = np.maximum.reduceat(pattern_of, runs.first)[runs.owner[bulge]]
     branches, order = branches_of(segments, pattern_of)
     return branches, patterns, pattern_of[order]
-
-
-def _seen_part(area: shapely.Geometry, ground: Ground) -> shapely.Geometry:
-    # The grid welds rectangles whose shared sides differ by a rounding error.
-    seen = shapely.union_all(ground.tree.geometries[ground.tree.query(area)], grid_size=1e-5)
-    return area.intersection(seen).buffer(0)
 
 
 def _cracks(branches: Branches, crack_of_branch: np.ndarray) -> dict[str, np.ndarray]:
@@ -133,12 +134,18 @@ def _pieces(branches: Branches, crack_of_branch: np.ndarray, identity: pd.DataFr
     )
 
 
-def _patterns(patterns: list[Pattern], nets: pd.DataFrame) -> pd.DataFrame:
-    geometry = np.array([pattern.area for pattern in patterns], object)
-    return nets[["pattern_id", "kind"]].assign(
-        area_m2=shapely.area(geometry),
-        cell_m=np.array([pattern.cell_m for pattern in patterns], float),
-        crack_length_m=nets["length_m"],
-        mean_width_mm=nets["mean_width_mm"],
-        geometry=geometry,
+def _patterns(patterns: list[Pattern], nets: pd.DataFrame, first_pattern: int) -> pd.DataFrame:
+    """`nets` has one crack for each region with any."""
+    ids, geometry = first_pattern + np.arange(len(patterns)), np.array([pattern.area for pattern in patterns], object)
+    cracks = nets.set_index("pattern_id")[["length_m", "mean_width_mm"]].reindex(ids)
+    return pd.DataFrame(
+        {
+            "pattern_id": pd.array(ids, "Int64"),
+            "kind": pd.Categorical([pattern.kind for pattern in patterns], KINDS),
+            "area_m2": shapely.area(geometry),
+            "cell_m": np.array([pattern.cell_m for pattern in patterns], float),
+            "crack_length_m": cracks["length_m"].fillna(0).to_numpy(),
+            "mean_width_mm": cracks["mean_width_mm"].to_numpy(),
+            "geometry": geometry,
+        }
     )

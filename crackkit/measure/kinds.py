@@ -6,7 +6,7 @@ from crackkit.measure.graph import best_of, components, mean_by, mutual_best
 from crackkit.measure.polylines import Runs, dot, unit
 from crackkit.measure.segments import Branches
 
-KINDS = ("longitudinal", "diagonal", "transverse", "alligator", "block")
+KINDS = ("longitudinal", "diagonal", "transverse", "alligator", "block", "edge", "patch", "pothole")
 # AASHTO R 85: longitudinal is within 20 degrees of the centre line, transverse from 70, and either at least 0.3 m long.
 LONGITUDINAL_DEGREES, TRANSVERSE_DEGREES, TWIG_M = 20.0, 70.0, 0.3
 _STRAIGHT_ON = np.cos(np.radians(45))

@@ -31,10 +31,11 @@ _BAY_CELLS = 4
 
 
 class Pattern(NamedTuple):
+    """An area distress. `cell_m` is NaN unless it was found by its closed cells."""
+
     kind: str
     cell_m: float
     area: shapely.Geometry
-    segments: np.ndarray
 
 
 class _Net(NamedTuple):
@@ -46,7 +47,7 @@ class _Net(NamedTuple):
     core: np.ndarray
 
 
-def find_patterns(branches: Branches) -> Iterator[Pattern]:
+def find_patterns(branches: Branches) -> Iterator[tuple[Pattern, np.ndarray]]:
     """Nets that do not overlap, each with the positions of its segments."""
     segments, runs = branches.segments, branches.runs
     branch_m = branches.lengths_m[runs.owner]
@@ -63,11 +64,11 @@ def find_patterns(branches: Branches) -> Iterator[Pattern]:
         if count >= 2 * (CLOSED_CELLS + 1):
             low, high = np.searchsorted(along, corners[[stop - count, stop - 1]] + BLOCK_CELL_M * np.array([-0.5, 0.5]))
             chosen = order[low:high]
-            for pattern in _patterns_in(segments.ends[chosen], branch_m[chosen]):
-                yield pattern._replace(segments=chosen[pattern.segments])
+            for pattern, members in _patterns_in(segments.ends[chosen], branch_m[chosen]):
+                yield pattern, chosen[members]
 
 
-def _patterns_in(ends: np.ndarray, branch_m: np.ndarray) -> Iterator[Pattern]:
+def _patterns_in(ends: np.ndarray, branch_m: np.ndarray) -> Iterator[tuple[Pattern, np.ndarray]]:
     # Rows run along the road. Each segment is drawn as points, the middle one standing for it.
     middle = int(np.abs(ends[:, 1] - ends[:, 0]).max() / GRID_M / 2) + 1
     points = np.linspace(ends[:, 0], ends[:, 1], 2 * middle + 1) / GRID_M
@@ -90,7 +91,7 @@ def _patterns_in(ends: np.ndarray, branch_m: np.ndarray) -> Iterator[Pattern]:
             members = near[(_grown(area, _WALL)[*local[:, middle]] > 0) & ~claimed[near]]
             taken[rows] |= area > 0
             claimed[members] = True
-            yield Pattern(kind, cell_m, _polygon(area, origin + np.array([top, 0])), members)
+            yield Pattern(kind, cell_m, _polygon(area, origin + np.array([top, 0]))), members
 
 
 def _nets(walls: np.ndarray) -> Iterator[_Net]:

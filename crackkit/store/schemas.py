@@ -33,6 +33,7 @@ IMAGES = _schema(
         "The finest crack that the picture could still show, for its pixels, blur and noise. Also given for a frame "
         "that is rejected for it; null where no detail shows at all, and for frames measured by crackkit 0.2.",
     ),
+    ("surface", _TEXT, "`asphalt`, `concrete` or `unpaved`, as the model sees it. Null if it knows no surfaces."),
     ("digest", _TEXT, "The first 16 hexadecimal digits of the file's SHA-256."),
 )
 

@@ -35,8 +35,8 @@ WHERE kept_m > 0.2 * (to_m - from_m);  -- an old score does not live on in a sli
 
 -- Ends and extents are those of the piece kept, so that a plain sum counts each metre once.
 CREATE MACRO latest(source) AS TABLE
-SELECT COLUMNS(lambda name: name NOT SIMILAR TO '.*_m2|.*_length_m|long_trans_.*'),
-    share * COLUMNS('_m2$|_length_m$|^long_trans_')
+SELECT COLUMNS(lambda name: name NOT SIMILAR TO '.*_m2|.*_length_m|(long_trans|edge|potholes)_.*'),
+    share * COLUMNS('_m2$|_length_m$|^(long_trans|edge|potholes)_')
 FROM (
     SELECT * EXCLUDE (kept_from_m, kept_to_m) REPLACE (kept_from_m AS from_m, kept_to_m AS to_m)
     FROM newest(source, min_coverage())
@@ -45,7 +45,8 @@ FROM (
 -- Units that version 0.2 scored have no pci_basis, and a pci only where they were inspected.
 CREATE VIEW latest_units AS
 SELECT * REPLACE (
-    coalesce(pci, crack_pci) AS pci, coalesce(pci_rating, rating) AS pci_rating,
+    coalesce(pci, crack_pci) AS pci, coalesce(pci_rating, rating) AS rating,
+    coalesce(pci_rating, rating) AS pci_rating,
     coalesce(pci_basis, CASE WHEN pci IS NOT NULL THEN 'inspected' WHEN crack_pci IS NOT NULL THEN 'images' END)
         AS pci_basis
 )
@@ -58,9 +59,14 @@ SELECT u.section_id, u.route, u.direction, u.lane, u.from_m, u.to_m, u.survey_da
     d.* REPLACE (quantity * share AS quantity), u.share
 FROM distresses d JOIN latest_units u USING (survey_id, unit_id);
 
-CREATE VIEW latest_cracks AS
-FROM cracks c SEMI JOIN latest_units u ON c.survey_id = u.survey_id AND c.unit_id = u.unit_id
+-- Cracks or regions, each with the piece of unit that holds its middle.
+CREATE MACRO in_latest_units(source) AS TABLE
+FROM query_table(source) c SEMI JOIN latest_units u ON c.survey_id = u.survey_id AND c.unit_id = u.unit_id
     AND (u.share = 1 OR (c.from_m + c.to_m) / 2 BETWEEN u.from_m AND u.to_m);
+
+CREATE VIEW latest_cracks AS FROM in_latest_units(cracks);
+
+CREATE VIEW latest_regions AS FROM in_latest_units(regions);
 
 -- Rolled up from the units, because several surveys may each answer for a part of one section. On the agency's road
 -- a section is as long as the agency says, driven or not: the spans that surveys entered, and any other of its rows.
@@ -88,33 +94,38 @@ WITH u AS MATERIALIZED (
         round(sum(crack_pci * area_m2) / sum(area_m2) FILTER (crack_pci IS NOT NULL), 1) AS crack_pci,
         round(sum(pci * area_m2) / sum(area_m2) FILTER (pci IS NOT NULL), 1) AS pci,
         min(pci_basis) AS pci_basis,  -- 'images' sorts before 'inspected'
-        min(crack_pci) AS worst_unit_pci,
+        min(pci) AS worst_unit_pci,
         CASE WHEN worst_unit_pci IS NULL THEN arg_max(reason, (coverage, from_m)) END AS reason,
-        sum(COLUMNS('^(crack_length|wheel_path_fatigue|alligator_.*|block_.*|long_trans_.*)_m2?$'))
+        sum(COLUMNS('^(crack_length_m|wheel_path_fatigue_m2|.*_(low|medium|high)_(m|m2|count))$'))
     FROM u LEFT JOIN whole USING (section_id, route, direction, lane) GROUP BY section_id, route, direction, lane
+), deducts AS (
+    -- Version 0.2 wrote pci_distresses only for the units that were inspected.
+    FROM pci_distresses UNION ALL BY NAME FROM distresses ANTI JOIN pci_distresses USING (survey_id, unit_id)
 ), causes AS (
     SELECT section_id, route, direction, lane, arg_max(distress, (points, distress)) AS main_distress
     FROM (
         SELECT section_id, route, direction, lane, distress, sum(deduct * area_m2) AS points
-        FROM distresses JOIN u USING (survey_id, unit_id) WHERE deduct > 0 GROUP BY ALL
+        FROM deducts JOIN u USING (survey_id, unit_id) WHERE deduct > 0 GROUP BY ALL
     ) GROUP BY ALL
 ), names AS (
     SELECT section_id, min(name) AS name FROM agency_road GROUP BY ALL
 )
-SELECT section_id, name, route, direction, lane, from_m, to_m, crack_pci, rating_of(crack_pci) AS rating,
-    main_distress, totals.* EXCLUDE (section_id, route, direction, lane, from_m, to_m, crack_pci),
+SELECT section_id, name, route, direction, lane, from_m, to_m, pci, rating_of(pci) AS rating, crack_pci,
+    main_distress, totals.* EXCLUDE (section_id, route, direction, lane, from_m, to_m, pci, crack_pci),
     rating_of(pci) AS pci_rating
 FROM totals LEFT JOIN causes USING (section_id, route, direction, lane) LEFT JOIN names USING (section_id);
 
--- Sealing pays on open cracks of 5 to 25 mm that are not fatigue (NCHRP Report 784).
+-- Sealing pays on open cracks of 5 to 25 mm that are not fatigue (NCHRP Report 784), and not on a road that has failed.
 CREATE VIEW unit_work AS
 WITH u AS MATERIALIZED (
     FROM latest_units
 ), items AS (
     SELECT u.*, kind, in_wheel_path,
-        CASE WHEN width_to_mm <= 5 THEN 'too narrow' WHEN width_from_mm >= 25 THEN 'too wide' ELSE 'seal' END AS work,
+        CASE WHEN width_to_mm <= 5 THEN 'too narrow' WHEN width_from_mm >= 25 THEN 'too wide'
+            WHEN alligator_low_m2 + alligator_medium_m2 + alligator_high_m2 >= seen_area_m2 / 10 THEN 'too broken'
+            ELSE 'seal' END AS work,
         width_from_mm, width_to_mm, length_m * share AS length_m, NULL::DOUBLE AS fatigue_m2
-    FROM crack_widths JOIN u USING (survey_id, unit_id) WHERE NOT sealed AND kind != 'alligator'
+    FROM crack_widths JOIN u USING (survey_id, unit_id) WHERE NOT sealed AND kind NOT IN ('alligator', 'patch')
     UNION ALL
     SELECT *, 'alligator', true, 'fatigue', NULL, NULL, NULL, wheel_path_fatigue_m2
     FROM u WHERE wheel_path_fatigue_m2 > 0

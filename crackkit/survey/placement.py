@@ -1,6 +1,6 @@
 """Where each frame lies on the drive, and which ground it alone answers for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -27,6 +27,9 @@ class Placement:
     widths_reliable: bool
     notes: list[str]
     chainage_known: bool = True  # False where chainage is only the distance from one end of the drive
+    # Disjoint rectangles within `seen` that are not pavement, each a `verge` or not.
+    hidden: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=[*SEEN_COLUMNS[1:], "verge"]))
+    areas_known: bool = False  # whether the model looked for patches, potholes and the pavement's edge
 
 
 def place_frames(plan: SurveyPlan, read: pd.DataFrame) -> Placement:

@@ -19,22 +19,23 @@ from crackkit.synthetic.cracks import DrawnCrack, crack_net, ragged_crack
 
 # Widths keep clear of the limits of ASTM D6433 (10 and 75 mm), so that the true severity is not in doubt.
 CRACK_WIDTH_MM = {"L": (4.5, 6.5), "M": (16.0, 26.0)}
-# It grades alligator cracking by eye: fine cracks are low, an open network medium, small broken pieces high.
-ALLIGATOR_CELL_M_AND_WIDTH_MM = {"L": (0.28, 4.5), "M": (0.26, 11.0), "H": (0.24, 24.0)}
+# It grades alligator cracking by its pattern: a network is medium however fine its cracks, and spalled pieces are high.
+ALLIGATOR_SEVERITIES = {"fine": "M", "open": "M", "spalled": "H"}
+ALLIGATOR_CELL_M_AND_WIDTH_MM = {"fine": (0.28, 4.5), "open": (0.26, 11.0), "spalled": (0.24, 24.0)}
 BLOCK_CELL_M = 1.0
 WHEEL_PATH_CENTRE_M = 0.875
 # Clear road round each distress, so that no two touch and none counts as random cracking beside another.
 CLEARANCE_M = 0.6
 
 
-# A condition is the mix of bays that make up the road: how often each kind is drawn, at each severity.
+# A condition is the mix of bays that make up the road: how often each kind is drawn, at each severity or state.
 Mix = dict[tuple[str, str], float]
 CONDITIONS: dict[str, Mix] = {
     "good": {("sound", ""): 6, ("transverse", "L"): 3, ("longitudinal", "L"): 1},
     "satisfactory": {("sound", ""): 1, ("transverse", "L"): 2, ("transverse", "M"): 3, ("longitudinal", "M"): 4},
-    "fair": {("transverse", "M"): 4, ("longitudinal", "L"): 1, ("longitudinal", "M"): 3, ("alligator", "L"): 3},
-    "poor": {("transverse", "M"): 2, ("longitudinal", "M"): 3, ("block", "M"): 1, ("alligator", "M"): 5},
-    "very poor": {("longitudinal", "M"): 2, ("block", "L"): 1, ("alligator", "M"): 3, ("alligator", "H"): 4},
+    "fair": {("transverse", "M"): 4, ("longitudinal", "L"): 1, ("longitudinal", "M"): 3, ("alligator", "fine"): 0.7},
+    "poor": {("transverse", "M"): 2, ("longitudinal", "M"): 3, ("block", "M"): 1, ("alligator", "open"): 5},
+    "very poor": {("longitudinal", "M"): 2, ("block", "L"): 1, ("alligator", "open"): 3, ("alligator", "spalled"): 4},
 }
 
 
@@ -132,7 +133,8 @@ def _bays(rng: np.random.Generator, mix: Mix, from_m: float, to_m: float, edge_m
         elif kind == "alligator":
             middle = rng.choice([-1, 1]) * WHEEL_PATH_CENTRE_M
             box = (middle - 0.65, -end, middle + 0.65, -start)
-            yield Distress(kind, severity, *_oval_net(rng, box, *ALLIGATOR_CELL_M_AND_WIDTH_MM[severity]))
+            net = _oval_net(rng, box, *ALLIGATOR_CELL_M_AND_WIDTH_MM[severity])
+            yield Distress(kind, ALLIGATOR_SEVERITIES[severity], *net)
         elif kind == "block" and end - start >= 3 * BLOCK_CELL_M:
             box = (-edge_m, -end, edge_m, -start)
             cracks = crack_net(rng, box, BLOCK_CELL_M, rng.uniform(*CRACK_WIDTH_MM[severity]))

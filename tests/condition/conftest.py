@@ -45,6 +45,8 @@ class Drive:
         self.placement = SimpleNamespace(
             track=pd.DataFrame(track),
             seen=seen,
+            hidden=seen[:0].assign(verge=False),
+            areas_known=True,
             lane_width_m=width_m,
             widths_reliable=True,
             chainage_known=chainage is not None,
@@ -85,13 +87,14 @@ class Drive:
         return self
 
     def pattern(self, kind, along, across, width_mm, *, sealed=False):
-        """A rectangle, with one crack down its middle standing for the net."""
+        """A rectangle, with one crack down its middle standing for the net. An alligator net's runs every way."""
         shape = shapely.box(along[0], across[0], along[1], across[1])
         self.patterns.append(
             {"pattern_id": len(self.patterns), "kind": kind, "mean_width_mm": width_mm, "geometry": shape}
         )
         middle = np.mean(across)
-        return self.crack(
+        before = len(self.pieces)
+        self.crack(
             (along[0], middle),
             (along[1], middle),
             width_mm,
@@ -99,6 +102,9 @@ class Drive:
             kind=kind,
             pattern_id=len(self.patterns) - 1,
         )
+        for piece in self.pieces[before::2] if kind == "alligator" else []:
+            piece["along_extent_m"] = 0
+        return self
 
     def score(self, network=None, observations=None, **settings):
         template = Drive(1).pattern("block", (0, 1), (0, 1), 5)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from crackkit import pipeline
+from crackkit.detect.sighting import Sighting
 from crackkit.measure import blemishes
 
 FRAMES, ROWS = 12, np.arange(200)
@@ -13,8 +14,8 @@ STRAIGHT = np.column_stack([np.full(200, 300), ROWS])
 
 
 class Threshold:
-    def detect(self, grey, scale):
-        return (cv2.blur(grey, (2, 2)) < 50).astype(np.uint8) * 255
+    def see(self, grey, scale):
+        return Sighting((cv2.blur(grey, (2, 2)) < 50).astype(np.uint8) * 255)
 
 
 def followed(number, wander_px=6):

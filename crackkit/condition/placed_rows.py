@@ -1,11 +1,11 @@
-"""The rows of the `cracks` table: each crack once, in its place on the road."""
+"""The rows of the `cracks` and `regions` tables: each once, in its place on the road."""
 
 import numpy as np
 import pandas as pd
 import shapely
 
-from crackkit.condition.findings import Findings
-from crackkit.condition.geometry import on_the_road, valid_lines
+from crackkit.condition.findings import KINDS, POTHOLE, Findings
+from crackkit.condition.geometry import on_the_road, valid_areas, valid_lines
 from crackkit.condition.ground import Ground
 from crackkit.condition.pci import SEVERITIES
 from crackkit.condition.protocols import lengths_by_class
@@ -13,7 +13,7 @@ from crackkit.network.routes import merge_ranges
 
 
 def crack_rows(cracks: pd.DataFrame, found: Findings, ground: Ground, units: pd.DataFrame) -> pd.DataFrame:
-    """`geometry` is still in drive coordinates."""
+    """`geometry` is still in drive coordinates, and neither it nor `road_geometry` is WKB yet."""
     by_class = lengths_by_class(found.pieces, len(cracks))
     cracks = cracks.assign(
         severity=pd.Categorical.from_codes(by_class.argmax(axis=1), SEVERITIES),
@@ -22,13 +22,35 @@ def crack_rows(cracks: pd.DataFrame, found: Findings, ground: Ground, units: pd.
     ).dropna(subset="geometry")
     if not ground.stretches["counted"].all():
         cracks = _drop_repeats(cracks, ground.stretches)
-    shapes = cracks["geometry"].to_numpy(object)
+    return _placed(cracks, ground, units)
+
+
+def region_rows(patterns: pd.DataFrame, found: Findings, ground: Ground, units: pd.DataFrame) -> pd.DataFrame:
+    """Like `crack_rows`. A region that runs over several units has the severity of most of its area."""
+    areas = found.areas
+    by_class = areas.groupby(["pattern", "severity"], as_index=False)["area_m2"].sum().sort_values("area_m2")
+    regions = areas.groupby("pattern").agg({"kind": "first", "area_m2": "sum", "quantity": "sum"})
+    shapes, parts = found.parts["geometry"].to_numpy(object), found.parts.groupby("pattern").indices
+    shapes = np.array([shapely.union_all(shapes[parts[pattern]]) for pattern in regions.index], object)
+    regions = regions.assign(
+        region_id=patterns["pattern_id"].array[regions.index.to_numpy()],
+        kind=KINDS[regions["kind"]],
+        severity=SEVERITIES[by_class.groupby("pattern")["severity"].last()],
+        count=regions["quantity"].where(regions["kind"] == POTHOLE),
+        crack_length_m=found.pieces.groupby("pattern")["length_m"].sum().reindex(regions.index, fill_value=0),
+        geometry=valid_areas(shapes),
+    )
+    return _placed(regions, ground, units)
+
+
+def _placed(rows: pd.DataFrame, ground: Ground, units: pd.DataFrame) -> pd.DataFrame:
+    shapes = rows["geometry"].to_numpy(object)
     along_from, _, along_to, _ = shapely.bounds(shapes).T
     middle = (along_from + along_to) / 2
     stretch = ground.stretch_at(middle)
     unit, sign = ground.cells_of(units)[stretch], ground.stretches["sign"].to_numpy()[stretch]
     measure = ground.place_at(middle) - units["offset"].to_numpy()[unit]
-    return cracks.assign(
+    return rows.assign(
         unit=unit,
         along_from_m=along_from,
         along_to_m=along_to,

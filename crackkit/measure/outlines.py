@@ -1,0 +1,75 @@
+"""The areas that a model saw in one frame, as polygons, and their place on the road."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import shapely
+
+from crackkit.labels import Class
+from crackkit.scale import Scale
+
+# `outline` is WKB, in metres right of and down from the picture's top left corner.
+OUTLINES_TYPE = pa.large_list(pa.struct([("area", pa.uint8()), ("outline", pa.large_binary())]))
+NO_OUTLINES = pd.DataFrame({"image": [], "area": [], "geometry": []}, dtype=object)
+# The cells at the picture's rim are repeated this far out, so that smoothing takes nothing off an area that reaches it.
+_MARGIN = 2
+_SMOOTHING_CELLS = 0.6
+
+
+def outlines_of(areas: np.ndarray, cell_px: int, shape: tuple[int, ...], scale: Scale) -> list[dict[str, Any]]:
+    """A row of `OUTLINES_TYPE`. `areas` has the `Class` of each square of `cell_px` in a picture of this shape.
+
+    >>> areas = np.zeros((6, 6), np.uint8)
+    >>> areas[2:, 1:4] = Class.PATCH
+    >>> [shapely.from_wkb(found["outline"]).bounds for found in outlines_of(areas, 10, (55, 60), Scale(100, 100))]
+    [(1.0, 2.0, 4.0, 5.5)]
+    """
+    pixel_m = np.divide(scale, 1000)
+    picture, padded = shapely.box(0, 0, *shape[::-1] * pixel_m), np.pad(areas, _MARGIN, "edge")
+    rows: list[dict[str, Any]] = []
+    for area in np.unique(areas[areas != Class.ROAD]).tolist():
+        in_metres = shapely.transform(_traced(padded == area), lambda cells: (cells - _MARGIN) * cell_px * pixel_m)
+        parts = polygons_of(shapely.intersection(in_metres, picture, grid_size=1e-6))[0]
+        rows += [{"area": area, "outline": outline} for outline in shapely.to_wkb(parts)]
+    return rows
+
+
+def outlines_table(frames: pa.Table) -> pd.DataFrame:
+    """The `regions` of these frames as rows of image, area and geometry."""
+    # Frames that an earlier release measured have no such column.
+    nested = frames["regions"] if "regions" in frames.column_names else pa.chunked_array([], OUTLINES_TYPE)
+    rows = pa.Table.from_struct_array(pc.list_flatten(nested)).to_pandas()
+    images = frames["image"].take(pc.list_parent_indices(nested)).to_pandas()
+    return rows[["area"]].assign(image=images, geometry=shapely.from_wkb(rows["outline"].to_numpy(object)))
+
+
+def on_the_drive(outlines: pd.DataFrame, frames: pd.DataFrame) -> pd.DataFrame:
+    """The same rows in drive coordinates, as a placement's `frames` lay them."""
+    shapes, own = outlines["geometry"].to_numpy(object), frames.set_index("image").loc[outlines["image"]]
+    corners = np.column_stack([own["along_m"] + own["length_m"], own["left_m"]])
+    corners = np.repeat(corners, shapely.get_num_coordinates(shapes), axis=0)
+    return outlines.assign(geometry=shapely.transform(shapes, lambda points: corners + points[:, ::-1] * [-1, 1]))
+
+
+def polygons_of(shapes: np.ndarray | shapely.Geometry) -> tuple[np.ndarray, np.ndarray]:
+    """The polygons in the results of an overlay, without its lines and points, and the shape that each came from."""
+    parts, owner = shapely.get_parts(shapes, return_index=True)
+    kept = shapely.area(parts) > 0
+    return parts[kept], owner[kept]
+
+
+def _traced(cells: np.ndarray) -> np.ndarray:
+    """Polygons round the true cells, with a cell as the unit of length."""
+    # A contour runs through pixels' middles, so it is taken on a grid that has a pixel for each corner of a cell.
+    corners = np.zeros(np.multiply(cells.shape, 2) + 1, np.uint8)
+    corners[1::2, 1::2] = cells
+    contours, family = cv2.findContours(cv2.dilate(corners, None), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    rings: dict[int, list[np.ndarray]] = {}
+    for index, (contour, parent) in enumerate(zip(contours, family[0, :, 3].tolist(), strict=True)):
+        rings.setdefault(index if parent < 0 else parent, []).insert(0 if parent < 0 else 1, contour[:, 0] / 2)
+    shapes = [shapely.Polygon(shell, holes) for shell, *holes in rings.values()]
+    return shapely.simplify(shapely.make_valid(shapes, method="structure", keep_collapsed=False), _SMOOTHING_CELLS)
