@@ -27,17 +27,3 @@ class Class(IntEnum):
 AREAS = tuple(each for each in Class if each not in (Class.OPEN_CRACK, Class.SEALED_CRACK))
 SURFACES = ("asphalt", "concrete", "unpaved")
 VIEWS = ("down", "forward")
-
-# From Okabe and Ito's palette, which colour-blind readers can tell apart.
-COLOURS = {
-    Class.ROAD: "#000000",
-    Class.OPEN_CRACK: "#ffffff",
-    Class.POTHOLE: "#d55e00",
-    Class.SEALED_CRACK: "#56b4e9",
-    Class.PATCH: "#009e73",
-    Class.ALLIGATOR: "#e69f00",
-    Class.COVER: "#cc79a7",
-    Class.JOINT: "#f0e442",
-    Class.BLOCK: "#0072b2",
-    Class.NOT_PAVEMENT: "#666666",
-}

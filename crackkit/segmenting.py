@@ -6,16 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+import cv2
 import numpy as np
-from PIL import Image
 from tqdm import tqdm
 
 from crackkit.detect import load_detector
 from crackkit.errors import CrackkitError
 from crackkit.jobs.processes import usable_cores
-from crackkit.labels import COLOURS
+from crackkit.labels import OPEN, ROAD, Class
 from crackkit.measure import clean_mask
+from crackkit.measure.class_masks import write_classes
 from crackkit.scale import Scale, ScaleLike
+from crackkit.survey.borders import inside_border, mend_columns
 from crackkit.survey.images import FrameRejected, find_images, read_grey
 
 Item = TypeVar("Item")
@@ -75,17 +77,20 @@ def segment(
 
     def write(picture: Path) -> None:
         try:
-            seen = detector.see(read_grey(picture), scale)
+            grey = read_grey(picture)
         except FrameRejected as reason:
             rejected[picture] = str(reason)
             masks[picture].unlink(missing_ok=True)  # a mask from an earlier run would pass for this picture's
             return
         masks[picture].parent.mkdir(parents=True, exist_ok=True)
+        inside, mask = inside_border(grey), np.full_like(grey, Class.NOT_PAVEMENT if classes else ROAD)
+        seen = detector.see(mend_columns(grey[inside].copy()), scale)
         seen = replace(seen, cracks=clean_mask(seen.cracks, scale))
-        mask = Image.fromarray(seen.classes() if classes else (seen.cracks > 0) * np.uint8(255))
+        mask[inside] = seen.classes() if classes else (seen.cracks > 0) * np.uint8(OPEN)
         if classes:
-            mask.putpalette(b"".join(bytes.fromhex(colour[1:]) for colour in COLOURS.values()))
-        mask.save(masks[picture], compress_level=1)
+            write_classes(mask, masks[picture])
+        else:
+            masks[picture].write_bytes(cv2.imencode(".png", mask)[1].tobytes())
 
     list(in_threads(write, masks))
     return Segmented({p: m for p, m in masks.items() if p not in rejected}, dict(sorted(rejected.items())))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from crackkit.labels import AREAS, SURFACES, VIEWS
 
-# The context network gives its verdicts for each square of this side.
+# The networks give their verdicts for each square of this side.
 CELL_PX = 8
 # The verdicts, in order: "maybe cracked" and "sealed"; then, if the model knows classes, three choices of one each.
 CRACKED, SEALANT = 0, 1
@@ -27,7 +27,7 @@ class Architecture:
     fold: int = 1  # fold x fold pixels enter as channels: nothing is lost, and the work falls by its square
     batch_norm: bool = False
     patchwise: bool = False  # weights trained on patches lean on their zero padding, so they are run on patches
-    context: tuple[int, ...] = ()  # widths at 1/4 of the picture, 1/8 and so on; none for the paper's network
+    context: tuple[int, ...] = ()  # widths at 1/4, 1/8, 1/16 and 1/32 of the picture; none for the paper's network
     classes: bool = False  # whether it also gives areas, the surface and the view
 
     @property
@@ -36,13 +36,13 @@ class Architecture:
 
     @property
     def grid_px(self) -> int:
-        """The context network's coarsest step: pictures are padded to a multiple of it, and blocks start on one."""
-        return 2 ** (max(len(self.context), 4) + 1)
+        """The networks' coarsest step: pictures are padded to a multiple of it, and blocks start on one."""
+        return 64 if self.classes else 32
 
     @property
     def reach_px(self) -> int:
-        """How far the context network and the lighting correction together see, rounded up to the grid."""
-        return 12 * self.grid_px
+        """How far the lighting correction and the networks together see, rounded up to the grid."""
+        return 896 if self.classes else 384
 
     @property
     def stride(self) -> int:

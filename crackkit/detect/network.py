@@ -1,8 +1,7 @@
-"""The whole network: lighting correction, a context network, and the Parallel ResNet that draws the mask."""
+"""The whole network: lighting correction, a context network, the Parallel ResNet that draws the mask, and areas."""
 
 import copy
 import itertools
-from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -10,78 +9,61 @@ from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
 from crackkit.detect.architecture import CELL_PX, Architecture
+from crackkit.detect.area_network import AreaNetwork
+from crackkit.detect.layers import Residual, convolution
 from crackkit.detect.model_file import Model
-from crackkit.detect.parallel_resnet import ParallelResNet, convolution
+from crackkit.detect.parallel_resnet import ParallelResNet
 from crackkit.errors import CrackkitError
 
 CONTEXT_FEATURES = 32
 
 
-def even_lighting(picture: Tensor) -> tuple[Tensor, Tensor]:
-    """Each pixel against the mean of the 112 px round it, from -2 to 2, so that exposure does not matter.
-
-    That hides the shade of anything larger, such as a patch, so the tone of each 16 x 16 px comes too.
-    """
+def even_lighting(picture: Tensor) -> Tensor:
+    """Each pixel against the mean of the 112 px round it, from -2 to 2, so that exposure does not matter."""
     picture = picture.float()
-    coarse = functional.avg_pool2d(picture, 16)
-    mean = functional.avg_pool2d(coarse, 7, 1, 3, count_include_pad=False)
+    mean = functional.avg_pool2d(functional.avg_pool2d(picture, 16), 7, 1, 3, count_include_pad=False)
     gain = functional.interpolate(2 / (mean + 0.5), scale_factor=16, mode="bilinear")
-    return (picture * gain - 2).clamp(max=2), ((coarse + 8) / 110).log()
-
-
-class _Residual(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.first, self.second = convolution(width, width), convolution(width, width)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return (x + self.second(self.first(x).relu())).relu()
+    return (picture * gain - 2).clamp(max=2)
 
 
 class ContextNetwork(nn.Module):
-    """Sees metres at once, which tells a crack from a joint or a stain, and a net from a crack, for little work."""
+    """Sees half a metre at once, which tells a crack from a joint, a groove or a stain, for a fraction of the work."""
 
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, channels: int, widths: tuple[int, ...]) -> None:
         super().__init__()
-        widths = architecture.context
         self.stem = nn.Sequential(
-            convolution(architecture.channels, widths[0], 8, 4), nn.ReLU(), convolution(widths[0], widths[0]), nn.ReLU()
+            convolution(channels, widths[0], 8, 4), nn.ReLU(), convolution(widths[0], widths[0]), nn.ReLU()
         )
         self.down = nn.ModuleList(
-            nn.Sequential(convolution(fine, coarse, stride=2), nn.ReLU(), *[_Residual(coarse) for _ in range(depth)])
-            for (fine, coarse), depth in zip(itertools.pairwise(widths), (1, 1, 2, 2), strict=False)
+            nn.Sequential(convolution(fine, coarse, stride=2), nn.ReLU(), *[Residual(coarse) for _ in range(depth)])
+            for (fine, coarse), depth in zip(itertools.pairwise(widths), (1, 1, 2), strict=True)
         )
         rising = list(itertools.pairwise(widths[:0:-1]))
         self.narrow = nn.ModuleList(convolution(coarse, fine, 1) for coarse, fine in rising)
         self.merge = nn.ModuleList(
-            convolution(fine, outputs)
-            for (_, fine), outputs in zip(rising, (*widths[-2:1:-1], CONTEXT_FEATURES), strict=True)
+            convolution(fine, outputs) for (_, fine), outputs in zip(rising, (widths[2], CONTEXT_FEATURES), strict=True)
         )
-        self.verdicts = nn.Conv2d(CONTEXT_FEATURES, architecture.verdicts, 1)
-        if architecture.classes:
-            self.tone = convolution(architecture.channels, widths[2])
-            self.broad_verdicts = nn.Conv2d(widths[2], architecture.verdicts, 1)
+        self.verdicts = nn.Conv2d(CONTEXT_FEATURES, 2, 1)
 
-    def forward(self, lit: Tensor, hint: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Features, and the verdicts' logits, for each cell. With classes, `hint` is added in at 1/16 of the size."""
-        levels = [self.stem(lit)]
+    def forward(self, x: Tensor, hint: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Features, and the logits of "cracked" and "sealed", for each 8 x 8 px. A teacher's `hint` joins at 1/16."""
+        levels = [self.stem(x)]
         for down in self.down:
             x = down(levels[-1])
             levels.append((x + hint).relu() if hint is not None and len(levels) == 2 else x)
         x = levels.pop()
         for narrow, merge in zip(self.narrow, self.merge, strict=True):
-            broad, x = x, merge((levels.pop() + functional.interpolate(narrow(x), scale_factor=2)).relu()).relu()
-        if hint is None:
-            return x, self.verdicts(x)
-        return x, self.verdicts(x) + functional.interpolate(self.broad_verdicts(broad), scale_factor=2, mode="bilinear")
+            x = merge((levels.pop() + functional.interpolate(narrow(x), scale_factor=2)).relu()).relu()
+        return x, self.verdicts(x)
 
 
 class CrackNetwork(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
-        self.context = ContextNetwork(architecture) if architecture.context else None
+        self.context = ContextNetwork(architecture.channels, architecture.context) if architecture.context else None
         self.resnet = ParallelResNet(architecture, CONTEXT_FEATURES if self.context else 0)
+        self.areas = AreaNetwork(CONTEXT_FEATURES) if architecture.classes else None
 
     def look(self, picture: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Grey levels 0 to 255, (N, C, H, W), to the evenly lit picture and the context's features and verdicts."""
@@ -89,13 +71,16 @@ class CrackNetwork(nn.Module):
         if self.context is None:  # the paper's network alone: look everywhere, and call nothing sealed
             cells = picture[:, :1, ::CELL_PX, ::CELL_PX].to(precision) * 0
             return (picture / 127.5 - 1).to(precision), cells, torch.cat([cells + 20, cells - 20], 1)
-        lit, tone = (part.to(precision) for part in even_lighting(picture))
-        features, verdicts = self.context(lit, self.hint(picture, tone) if self.architecture.classes else None)
+        lit = even_lighting(picture).to(precision)
+        for_cracks, for_areas = self.hints(picture)
+        features, verdicts = self.context(lit, for_cracks)
+        if self.areas:
+            verdicts = torch.cat([verdicts, self.areas(picture, features, for_areas)], 1)
         return lit, features, verdicts
 
-    def hint(self, picture: Tensor, tone: Tensor) -> Tensor:
-        """What the context network is told beside the evenly lit picture. A teacher adds to it."""
-        return cast(ContextNetwork, self.context).tone(tone)
+    def hints(self, picture: Tensor) -> tuple[Tensor | None, Tensor | None]:
+        """For the context network and the area network. Only a teacher has any."""
+        return None, None
 
     def draw(self, lit: Tensor, features: Tensor) -> Tensor:
         """Crack logits for any window of what `look` gave."""

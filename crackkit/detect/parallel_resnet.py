@@ -7,16 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from crackkit.detect.architecture import Architecture
+from crackkit.detect.layers import convolution
 
 PATCH_PX = 27
-
-
-def convolution(
-    inputs: int, outputs: int, size: int = 3, stride: int = 1, *, groups: int = 1, norm: bool = True
-) -> nn.Sequential:
-    padding = (size - (stride if size % 2 == 0 else 1)) // 2
-    layer = nn.Conv2d(inputs, outputs, size, stride, padding, groups=groups, bias=not norm)
-    return nn.Sequential(layer, nn.BatchNorm2d(outputs, momentum=0.02)) if norm else nn.Sequential(layer)
 
 
 class ParallelModule(nn.Module):

@@ -6,11 +6,13 @@ import tempfile
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from crackkit.detect import onnx_runtime  # noqa: F401 (turns the runtime's telemetry off)
 from crackkit.detect.network import CrackNetwork, for_inference
@@ -35,12 +37,37 @@ def to_onnx(module: nn.Module, inputs: dict[str, Tensor]) -> bytes:
     return graph.getvalue()
 
 
+# How the area network prepares its picture.
+_LIGHTING_STEPS = ("Cast", "AveragePool", "Div", "Log", "Mul")
+
+
 class _Samples(quantization.CalibrationDataReader):
     def __init__(self, samples: Sequence[dict[str, Tensor]]) -> None:
         self._feeds = ({name: values.numpy() for name, values in sample.items()} for sample in samples)
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self._feeds, None)
+
+
+class _PackedStem(nn.Module):
+    """The same convolution of a grey picture, with each run of pixels taken as channels.
+
+    The runtime gathers a kernel's inputs a pixel at a time, which for one channel costs more than the arithmetic.
+    """
+
+    def __init__(self, layer: nn.Conv2d) -> None:
+        super().__init__()
+        (size, _), (self.run, _), padding = layer.kernel_size, layer.stride, int(layer.padding[0])
+        before = -padding % self.run
+        kernel = functional.pad(layer.weight[:, 0], (before, -(before + size) % self.run))
+        kernel = kernel.unflatten(2, (-1, self.run)).permute(0, 3, 1, 2)
+        self.layer = nn.Conv2d(
+            self.run, len(kernel), (size, kernel.shape[3]), (self.run, 1), (padding, (padding + before) // self.run)
+        )
+        self.layer.weight, self.layer.bias = nn.Parameter(kernel.contiguous(), requires_grad=False), layer.bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.layer(x.reshape(1, x.shape[2], -1, self.run).permute(0, 3, 1, 2))
 
 
 def _after_verdicts(graph: onnx.GraphProto) -> set[str]:
@@ -60,13 +87,13 @@ def _to_int8(module: nn.Module, samples: Sequence[dict[str, Tensor]]) -> bytes:
         quantization.quant_pre_process(path, path, skip_symbolic_shape=True)
         # The lighting and the last layers stay in float: they are cheap, and thresholds fall on their values.
         graph = onnx.load(path).graph
-        exact = [
+        exact = _after_verdicts(graph) | {
             node.name
             for node in graph.node
-            if not any(part in node.name for part in ("/context/", "/resnet/"))
-            or any(part in node.name for part in ("verdicts/", "/fc3/", "DepthToSpace"))
-            or node.name in _after_verdicts(graph)
-        ]
+            if not any(part in node.name for part in ("/context/", "/resnet/", "/areas/"))
+            or (node.op_type in _LIGHTING_STEPS and "/areas/" in node.name)
+            or any(part in node.name for part in ("/fc3/", "DepthToSpace"))
+        }
         logging.disable(logging.WARNING)
         try:
             # Seven-bit weights cannot saturate on a processor without VNNI, so every x86 gives the same mask.
@@ -77,7 +104,9 @@ def _to_int8(module: nn.Module, samples: Sequence[dict[str, Tensor]]) -> bytes:
                 per_channel=True,
                 reduce_range=True,
                 activation_type=quantization.QuantType.QUInt8,
-                nodes_to_exclude=exact,
+                nodes_to_exclude=sorted(exact),
+                # A dead channel would get a subnormal scale, which makes its whole layer five times slower.
+                extra_options={"MinimumRealRange": 1e-4},
             )
         finally:
             logging.disable(logging.NOTSET)
@@ -87,6 +116,8 @@ def _to_int8(module: nn.Module, samples: Sequence[dict[str, Tensor]]) -> bytes:
 def int8_graphs(network: CrackNetwork, pictures: Sequence[np.ndarray]) -> dict[str, bytes]:
     """`pictures` are training crops that span what the network will meet."""
     network = for_inference(network).cpu()
+    stem = network.get_submodule("context.stem.0")
+    stem.register_module("0", _PackedStem(cast(nn.Conv2d, stem.get_submodule("0"))))
     looks = [{"picture": torch.tensor(picture)[None, None]} for picture in pictures]
     draws = [dict(zip(("lit", "features"), network.look(sample["picture"]), strict=False)) for sample in looks]
     return {"look": _to_int8(Look(network), looks), "draw": _to_int8(Draw(network), draws)}

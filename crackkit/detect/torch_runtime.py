@@ -22,8 +22,11 @@ GPU_BATCH = 32
 def chances(verdicts: Tensor) -> Tensor:
     """The context network's logits as probabilities."""
     verdicts = verdicts.float()
-    chosen = [verdicts[:, choice].softmax(1) for choice in CHOICES if choice.stop <= verdicts.shape[1]]
-    return torch.cat([verdicts[:, :2].sigmoid(), *chosen], 1)
+    parts = [verdicts[:, :2].sigmoid()]
+    for logits in (verdicts[:, choice] for choice in CHOICES if choice.stop <= verdicts.shape[1]):
+        odds = (logits - logits.amax(1, keepdim=True)).exp()  # ONNX Runtime's own softmax is slow across channels
+        parts.append(odds / odds.sum(1, keepdim=True))
+    return torch.cat(parts, 1)
 
 
 class Look(nn.Module):

@@ -21,6 +21,7 @@ from crackkit.training.recipes import Recipe, Source
 
 # The shares of crops that are cut near a crack, near something that only looks like one, in an area, and anywhere.
 AIMS = (0.35, 0.25, 0.25, 0.15)
+SHARED_FROM_PX = 512
 _ROAD, _OFF_ROAD = one_of(Class.ROAD), one_of(Class.NOT_PAVEMENT)
 
 
@@ -156,9 +157,9 @@ def _varied(pool: Pool, others: Sequence[Pool], recipe: Recipe, rng: np.random.G
 
 
 def crop_batch(pools: Sequence[Pool], recipe: Recipe, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-    """Pictures and masks, each (batch, 1, size, size), and their cells. Small pictures share a crop, four at a time."""
+    """Pictures and masks, each (batch, 1, size, size), and their cells. Small pictures share a large crop in fours."""
     size = recipe.crop_px
-    small = [pool for pool in pools if recipe.architecture.classes and pool.side_px < 0.95 * size]
+    small = [pool for pool in pools if size >= SHARED_FROM_PX and pool.side_px < 0.95 * size]
     large = [pool for pool in pools if pool not in small]
     crops = []
     for _ in range(recipe.batch):

@@ -139,7 +139,7 @@ def _entries(folder: Path, problems: list[str]) -> list[_Entry]:
                 each.path,
                 each.split,
                 partial(_with_coco, each),
-                frozenset(mark[0] for mark in (*each.outlines, *each.boxes)),
+                frozenset([kind for kind, _ in each.outlines] + [box.kind for box in each.boxes]),
             )
             for each in read_coco(folder, problems)
         ]

@@ -20,7 +20,7 @@ from crackkit.drafts import drafting
 from crackkit.errors import CrackkitError
 from crackkit.training.crops import Pool, crop_batch
 from crackkit.training.lessons import Lesson
-from crackkit.training.losses import patch_loss, tile_loss
+from crackkit.training.losses import area_loss, patch_loss, tile_loss
 from crackkit.training.optimiser import Optimiser
 from crackkit.training.patches import Patches
 from crackkit.training.recipes import Recipe, Source
@@ -79,6 +79,9 @@ def fit(
     fingerprint = _fingerprint(network, recipe, pools, seed)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     settled_from = math.ceil((1 - recipe.settled) * recipe.steps)
+    learning = network.get_submodule("areas" if recipe.areas_only else "")
+    network.eval().requires_grad_(False)
+    learning.requires_grad_(True)
     optimiser = Optimiser(network, recipe)
     done = 0
     if checkpoint.exists():
@@ -101,7 +104,8 @@ def fit(
     else:
         make = partial(crop_batch, pools, recipe)
         compiled = device != "cpu" and recipe.compiled
-        loss_of = partial(torch.compile(tile_loss, mode="reduce-overhead") if compiled else tile_loss, network)
+        chosen = area_loss if recipe.areas_only else tile_loss
+        loss_of = partial(torch.compile(chosen, mode="reduce-overhead") if compiled else chosen, network)
     reduced = fastest_precision(device) != torch.float32
     batches = _made(_Seeded(make, seed, _BATCHES), range(done, recipe.steps), device, workers)
     saved_at = time.monotonic()
@@ -109,7 +113,7 @@ def fit(
         batches, "Training", recipe.steps, initial=done, unit=" steps", mininterval=1
     ) as progress:  # fmt: skip
         for step, batch in enumerate(progress, done):
-            network.train(step < settled_from)
+            learning.train(step < settled_from)
             with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=reduced):
                 loss = loss_of(*(part.to(device, non_blocking=True) for part in batch))
             optimiser.descend(loss, step)

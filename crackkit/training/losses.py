@@ -62,6 +62,11 @@ def tile_loss(network: CrackNetwork, grey: Tensor, mask: Tensor, allowed: Tensor
     return loss + class_loss(verdicts, allowed) if network.architecture.classes else loss
 
 
+def area_loss(network: CrackNetwork, grey: Tensor, _: Tensor, allowed: Tensor) -> Tensor:
+    """The same for the area network alone, which needs no mask drawn."""
+    return class_loss(network.look(grey)[2].float().contiguous(), allowed)
+
+
 def class_loss(verdicts: Tensor, allowed: Tensor) -> Tensor:
     """How unlikely the network holds what each cell may be; and Dice, so that small and rare areas count."""
     loss = verdicts.new_zeros(())

@@ -10,8 +10,8 @@ from crackkit.detect.network import CrackNetwork
 from crackkit.training.recipes import Recipe
 
 WARM_UP_SHARE, WEIGHT_DECAY, LONGEST_GRADIENT = 0.03, 0.05, 2.0
-# A pretrained network moves this much more slowly, so that it keeps what it knows.
-PRETRAINED_RATE = 0.02
+# Pretrained parts move this much more slowly, so that they keep what they know.
+PRETRAINED_RATES = {"pretrained.": 0.02, "areas.trunk.": 0.25}
 
 
 def _rows(kernel: Tensor) -> Tensor:
@@ -26,17 +26,23 @@ class Optimiser:
     """
 
     def __init__(self, network: CrackNetwork, recipe: Recipe) -> None:
-        self._recipe, self._parameters = recipe, list(network.parameters())
+        self._recipe = recipe
+        named = {name: p for name, p in network.named_parameters() if p.requires_grad}
+        self._parameters = list(named.values())
+        pretrained = {part: [p for name, p in named.items() if name.startswith(part)] for part in PRETRAINED_RATES}
+        own = [p for name, p in named.items() if not name.startswith(tuple(PRETRAINED_RATES))]
         # Only the inner layers have batch norm, and so no bias.
         inner = {m.weight for m in network.modules() if isinstance(m, torch.nn.Conv2d) and m.bias is None}
-        self._matrices = {p: _rows(p) for p in self._parameters if p in inner and recipe.settled < 1}
-        pretrained = {p: None for name, p in network.named_parameters() if name.startswith("pretrained.")}
-        rest = [p for p in self._parameters if p not in self._matrices and p not in pretrained]
+        self._matrices = {p: _rows(p) for p in own if p in inner and recipe.settled < 1}
+        rest = [p for p in own if p not in self._matrices]
         decay = 0 if recipe.patches else WEIGHT_DECAY
         groups: list[dict[str, Any]] = [
             {"params": [p for p in rest if p.ndim > 1], "weight_decay": decay},
             {"params": [p for p in rest if p.ndim <= 1], "weight_decay": 0},
-            {"params": list(pretrained), "weight_decay": 0, "share": PRETRAINED_RATE},
+            *(
+                {"params": pretrained[part], "weight_decay": 0, "share": rate}
+                for part, rate in PRETRAINED_RATES.items()
+            ),
         ]
         self.parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, fused=True)]
         if self._matrices:

@@ -43,6 +43,7 @@ class Recipe:
     views: int = 1
     positive_ratio: float = 1 / 3  # positive to negative patches
     fine_tuning: bool = False
+    areas_only: bool = False  # the crack networks stay as they are
     compiled: bool = False  # on a GPU. It takes a minute, and then doubles the rate
 
     def source(self, name: str, among: int) -> Source:
@@ -67,7 +68,7 @@ CRACK_NETWORK = Architecture(
     batch_norm=True,
     context=(32, 64, 96, 128),
 )
-NETWORK = replace(CRACK_NETWORK, context=(32, 64, 96, 128, 128), classes=True)
+NETWORK = replace(CRACK_NETWORK, classes=True)
 
 _CRACKS_ONLY = (Class.POTHOLE, Class.PATCH, Class.COVER, Class.JOINT, Class.NOT_PAVEMENT)
 _CLOSE_UP = Source(0, (0.6, 1.4), _CRACKS_ONLY, "asphalt", "down")
@@ -91,6 +92,10 @@ _EVERY_SET = _MIT_SETS | {
     "crack500": replace(_CLOSE_UP, share=0.015, zoom=(0.35, 1.0)),
     "deepcrack": replace(_CLOSE_UP, share=0.012, zoom=(0.4, 1.3), surface=None),
 }
+
+# How much more a set counts where mostly areas are learnt, and where mostly cracks.
+_FOR_AREAS = {"dsps": 1.3, "dnit_potholes": 1.7, "paveseg": 1.3, "dnit": 1, "close_potholes": 1, "nha12d_forward": 0.8}
+_FOR_CRACKS = {"dsps": 0.5, "dnit_potholes": 0.15, "rdd_motorbike": 0.5, "dnit": 0.6, "paveseg": 1}
 
 _SURVEY = Recipe(
     NETWORK,
@@ -124,7 +129,37 @@ RECIPES = {
     # Fan et al. 2022, sections 3.1 and 4.1. They name no ratio of positives; 1:3 is ours.
     "paper": Recipe(Architecture(branches=2, channels=1, patchwise=True), 5_000, 256, 27, 1e-3),
     # More of the survey recipe, to go on from a model that is already trained.
-    "refine": replace(_SURVEY, steps=2000, batch=4, learning_rate=5e-4, scenes=1000, streets=500, fine_tuning=True),
+    "refine": replace(
+        _SURVEY,
+        steps=9000,
+        batch=4,
+        crop_px=384,
+        learning_rate=8e-4,
+        sources={name: replace(s, share=s.share * _FOR_CRACKS.get(name, 1.3)) for name, s in _EVERY_SET.items()},
+        scenes=2000,
+        scene_share=0.2,
+        streets=500,
+        street_share=0.1,
+        roughness=0.8,
+        fine_tuning=True,
+    ),
+    # Areas for a model that knows only cracks, or more training of its areas.
+    "areas": replace(
+        _SURVEY,
+        steps=9000,
+        batch=6,
+        learning_rate=2.5e-3,
+        sources={name: replace(s, share=s.share * _FOR_AREAS.get(name, 0.4)) for name, s in _EVERY_SET.items()},
+        scenes=500,
+        scene_share=0.03,
+        streets=1500,
+        street_share=0.2,
+        clean_lines=0.04,
+        joint_like=0,
+        roughness=0.8,
+        fine_tuning=True,
+        areas_only=True,
+    ),
 }
 # A user's few pictures must not overwrite batch norm's statistics.
 FINE_TUNING = Recipe(
@@ -148,7 +183,7 @@ def teacher_recipe(recipe: Recipe) -> Recipe:
     """A teacher knows much already, and is never asked about drawn roads or bad light."""
     return replace(
         recipe,
-        architecture=replace(recipe.architecture, widths=(32, 64), hidden=128, context=(48, 96, 192, 192, 192)),
+        architecture=replace(recipe.architecture, widths=(32, 64), hidden=128, context=(48, 96, 192, 192)),
         steps=3000 if len(recipe.sources) > len(_MIT_SETS) else 1000,
         batch=12,
         learning_rate=2e-3,

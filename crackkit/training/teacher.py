@@ -9,24 +9,26 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 from tqdm import tqdm
 
 from crackkit.detect.architecture import CELL_PX, Architecture
+from crackkit.detect.area_network import WIDTH as AREA_WIDTH
 from crackkit.detect.devices import resolve_device
+from crackkit.detect.layers import convolution
 from crackkit.detect.network import CrackNetwork
-from crackkit.detect.parallel_resnet import convolution
 from crackkit.detect.torch_runtime import chances
 from crackkit.errors import CrackkitError
 from crackkit.training.fit import fit, training_pools
 from crackkit.training.opinions import write_opinion
+from crackkit.training.pretrained import load_imagenet
 from crackkit.training.recipes import RECIPES, teacher_recipe
 from crackkit.training.train import lessons_of, loader_workers, read_sets
 
 # Oquab et al. 2023, under Apache-2.0. It reads squares of 14 px, and was trained on ImageNet's grey levels.
 PRETRAINED, TOKEN_PX, GREY_MEAN, GREY_SPREAD = "facebook/dinov2-small", 14, 114.5, 57.6
-LAYERS_READ = 4
+LAYERS_READ, HINT_PX = 4, 16
 
 
 class Teacher(CrackNetwork):
@@ -36,19 +38,22 @@ class Teacher(CrackNetwork):
         try:
             from transformers import AutoModel
         except ImportError:
-            raise CrackkitError("A teacher needs transformers. Install crackkit with its `teacher` extra.") from None
+            raise CrackkitError("A teacher needs transformers. Install crackkit with its `training` extra.") from None
         super().__init__(architecture)
+        load_imagenet(self.areas)
         self.pretrained = AutoModel.from_pretrained(pretrained, dtype=torch.float32)
-        self.read: nn.Module = convolution(LAYERS_READ * self.pretrained.config.hidden_size, architecture.context[2], 1)
+        self._widths = [architecture.context[2], AREA_WIDTH]
+        self.read = convolution(LAYERS_READ * self.pretrained.config.hidden_size, sum(self._widths), 1)
 
-    def hint(self, picture: Tensor, tone: Tensor) -> Tensor:
-        grid = tone.shape[2:]
+    def hints(self, picture: Tensor) -> tuple[Tensor, Tensor]:
+        grid = [side // HINT_PX for side in picture.shape[2:]]
         shrunk = functional.interpolate(picture.float(), [TOKEN_PX * side for side in grid], mode="bilinear")
         pixels = ((shrunk - GREY_MEAN) / GREY_SPREAD).expand(-1, 3, -1, -1)
         layers = self.pretrained(pixels, output_hidden_states=True).hidden_states[1:]
         every = len(layers) // LAYERS_READ
         tokens = torch.cat([functional.layer_norm(x, x.shape[-1:]) for x in layers[every - 1 :: every]], 2)
-        return super().hint(picture, tone) + self.read(tokens[:, 1:].unflatten(1, grid).permute(0, 3, 1, 2))
+        for_cracks, for_areas = self.read(tokens[:, 1:].unflatten(1, grid).permute(0, 3, 1, 2)).split(self._widths, 1)
+        return for_cracks, for_areas
 
 
 @torch.inference_mode()

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from crackkit.detect.architecture import Decision
+from crackkit.detect.architecture import Architecture, Decision
 from crackkit.detect.detector import Detector, detector_for
 from crackkit.detect.devices import resolve_device
 from crackkit.detect.model_file import Model, read_model, resolve_model, write_model
@@ -25,6 +25,7 @@ from crackkit.training.evaluate import judge, scores_of
 from crackkit.training.fit import fit, training_pools
 from crackkit.training.lessons import Lesson, completed, lesson_of
 from crackkit.training.opinions import Opinion, read_opinion
+from crackkit.training.pretrained import load_imagenet
 from crackkit.training.recipes import FINE_TUNING, RECIPES, Recipe
 
 HELD_BACK_SHARE = 0.2
@@ -91,7 +92,10 @@ def _chosen_recipe(name: str | None, base: Model | None, steps: int | None, bran
     if base:
         if branches:
             raise CrackkitError("Fine-tuning keeps its model's network. Give --from or --branches, not both.")
-        recipe = replace(recipe, architecture=base.architecture, views=base.decision.views)
+        if recipe.areas_only and not base.architecture.context:
+            raise CrackkitError("A model of the paper's recipe cannot learn areas. Start from survey or open.")
+        grown = replace(base.architecture, classes=base.architecture.classes or recipe.areas_only)
+        recipe = replace(recipe, architecture=grown, views=base.decision.views)
     elif recipe.fine_tuning:
         raise CrackkitError(f"The recipe {name} goes on from a trained model. Give one with --from.")
     architecture = replace(recipe.architecture, branches=branches or recipe.architecture.branches)
@@ -117,6 +121,16 @@ def _scores(model: Model, validation: Sets, device: str) -> dict[str, float]:
     return scores_of(in_threads(partial(judge, detector), [e for examples in validation.values() for e in examples]))
 
 
+def _starting_network(architecture: Architecture, base: Model | None, areas_of: Model | None) -> CrackNetwork:
+    network = CrackNetwork(architecture)
+    models = [model for model in (areas_of, base) if model]
+    if not any(model.architecture.classes for model in models):
+        load_imagenet(network.areas)
+    for model in models:
+        network.load_state_dict(load_network(model).state_dict(), strict=False)
+    return network
+
+
 def _own_opinion(detector: Detector, _: str, example: Example) -> tuple[np.ndarray, np.ndarray]:
     return detector.probabilities(example.grey)
 
@@ -134,6 +148,7 @@ def train(
     *,
     recipe: str | None = None,
     start_from: str | Path | None = None,
+    areas_from: str | Path | None = None,
     taught: Path | str | None = None,
     steps: int | None = None,
     branches: int | None = None,
@@ -144,7 +159,7 @@ def train(
 ) -> Training:
     """Train by a recipe, or fine-tune `start_from`. Run again after an interruption, it goes on from its checkpoint."""
     out, device = Path(out), resolve_device(device)
-    base_file = resolve_model(start_from) if start_from else None
+    base_file, areas_file = (resolve_model(name) if name else None for name in (start_from, areas_from))
     base = read_model(base_file.path) if base_file else None
     plan = _chosen_recipe(recipe, base, steps, branches)
     plan = replace(plan, positive_ratio=positive_ratio or plan.positive_ratio)
@@ -154,11 +169,11 @@ def train(
     out.parent.mkdir(parents=True, exist_ok=True)
 
     torch.manual_seed(seed)
-    network = load_network(base) if base else CrackNetwork(plan.architecture)
+    network = _starting_network(plan.architecture, base, read_model(areas_file.path) if areas_file else None)
     opinion: Opinion | None = None
     if taught:
         opinion = partial(read_opinion, Path(taught))
-    elif base and base.architecture.classes:  # so that it keeps what the user's labels do not speak of
+    elif base:  # so that it keeps what the labels do not speak of
         opinion = partial(_own_opinion, detector_for(base, device))
     workers = loader_workers(plan, device)
     pools = training_pools(plan, lessons_of(training, plan, opinion), seed, workers)
@@ -173,6 +188,7 @@ def train(
     record = {
         "recipe": asdict(plan),
         "seed": seed,
+        "areas_from": areas_file and areas_file.sha256,
         "taught": taught is not None,
         "from": base_file and base_file.sha256,
         "pictures": {name: len(examples) for name, examples in training.items()},

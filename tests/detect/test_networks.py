@@ -61,4 +61,4 @@ def test_folding_batch_norm_and_branches_changes_nothing(survey_model):
 
 def test_lighting_does_not_depend_on_exposure():
     picture = 60 + torch.rand(1, 1, 64, 64) * 60
-    torch.testing.assert_close(even_lighting(picture * 2)[0], even_lighting(picture)[0], atol=0.01, rtol=0)
+    torch.testing.assert_close(even_lighting(picture * 2), even_lighting(picture), atol=0.01, rtol=0)

@@ -35,6 +35,14 @@ def test_the_command_writes_masks_and_names_what_it_cannot_read(tmp_path, save, 
     assert compare_masks(mask > 0, cracked_frame[1][400:701, 500:903] > 0).lines.f1 > 0.95
 
 
+def test_a_black_border_adds_nothing_to_the_mask(tmp_path, cracked_frame):
+    grey = cracked_frame[0][400:701, 500:903]
+    cv2.imwrite(str(tmp_path / "plain.png"), grey), cv2.imwrite(str(tmp_path / "framed.png"), np.pad(grey, 4))
+    crackkit.segment(tmp_path, tmp_path / "out")
+    plain, framed = (cv2.imread(str(tmp_path / f"out/{name}.png"), 0) for name in ("plain", "framed"))
+    assert plain.any() and (framed == np.pad(plain, 4)).all()
+
+
 def test_a_stem_used_in_two_subfolders_keeps_them(tmp_path, save):
     save(tmp_path / "in/left/1.jpg"), save(tmp_path / "in/right/1.jpg")
     masks = crackkit.segment(tmp_path / "in", tmp_path / "out").masks
