@@ -24,7 +24,7 @@ from crackkit.survey.images import find_images
 from crackkit.synthetic.drive import write_survey
 from crackkit.synthetic.road import cracked_road
 
-SQL = "SELECT * FROM latest_units ORDER BY crack_pci LIMIT 10"
+SQL = "SELECT * FROM latest_units ORDER BY pci LIMIT 10"
 
 
 def prepare(root: Path, images: list[Path], frames: int) -> None:

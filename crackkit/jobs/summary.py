@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
+from crackkit.store.scores import SurveyScores
 from crackkit.store.snapshots import TRIAL_PREFIX, Entry, Snapshot
 
 DETAILED_SURVEYS, LISTED_SURVEYS, WORST_UNITS, NAMED_REJECTS = 3, 50, 3, 3
@@ -17,8 +18,7 @@ class SurveySummary:
     outcome: str  # new, changed, moved, copy, unchanged or reprocessed
     run: dict[str, Any] = field(repr=False)  # its row of `runs`
     rejects: dict[str, str] = field(repr=False)  # image to reason
-    worst_units: list[dict[str, Any]] = field(repr=False)
-    unscored_units: int
+    scores: SurveyScores = field(repr=False)
 
     @classmethod
     def of(cls, store: Path, survey_id: str, outcome: str, entry: Entry) -> "SurveySummary":
@@ -27,9 +27,15 @@ class SurveySummary:
         (run,) = read_run(store, entry.run_id, "runs").to_pylist()
         images = read_run(store, entry.run_id, "images", ["image", "status", "reason"])
         rejects = {row["image"]: row["reason"] for row in images.filter(pc.field("status") == "rejected").to_pylist()}
-        units = read_run(store, entry.run_id, "units", ["unit_id", "crack_pci", "rating"])
-        worst = units.drop_null().sort_by("crack_pci")[:WORST_UNITS].to_pylist()
-        return cls(survey_id, outcome, run, rejects, worst, units["crack_pci"].null_count)
+        return cls(survey_id, outcome, run, rejects, SurveyScores.of(store, entry.run_id))
+
+    @property
+    def worst_units(self) -> list[dict[str, Any]]:
+        return [unit._asdict() for unit in self.scores.scored[:WORST_UNITS]]
+
+    @property
+    def unscored_units(self) -> int:
+        return self.scores.unscored
 
     def headline(self) -> str:
         run = self.run
@@ -39,11 +45,12 @@ class SurveySummary:
         if run["crack_length_m"] is None:
             parts.append("no road seen")
         else:
-            parts += [f"{run['length_km']:,.3f} km", f"{run['crack_length_m']:,.1f} m of crack"]
+            parts += [f"{run['length_km']:,.3f} km", f"{run['crack_length_m']:,.1f} m of crack", str(self.scores)]
         return f"{self.survey_id} ({self.outcome}): {', '.join(parts)}"
 
     def details(self) -> list[str]:
-        lines = [f"worst: {u['unit_id']}, crack_pci {u['crack_pci']:.0f} ({u['rating']})" for u in self.worst_units]
+        worst = "worst: {unit_id}, pci {pci:.1f} ({rating}), crack_pci {crack_pci:.1f}"
+        lines = [worst.format(**unit) for unit in self.worst_units]
         if self.unscored_units:
             lines.append(f"units without a score: {self.unscored_units:,} (see units.reason)")
         lines += [f"rejected: {image}: {reason}" for image, reason in list(self.rejects.items())[:NAMED_REJECTS]]

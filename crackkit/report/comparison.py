@@ -23,7 +23,9 @@ SHOWN_UNITS = 10
 _UNITS = """
 WITH every AS MATERIALIZED (
     SELECT survey_id, unit_id, section_id, route, direction, lane, from_m, to_m, survey_date, coverage, crack_pci,
-        crack_length_m, geometry
+        crack_length_m, geometry,
+        -- Version 0.2 has no pci_basis, and a pci only where a unit was inspected.
+        coalesce(units.pci, crack_pci) AS pci, coalesce(pci_basis = 'inspected', units.pci IS NOT NULL) AS inspected
     FROM units
 ), last_seen AS (FROM newest(every, min_coverage()))
 """
@@ -50,7 +52,8 @@ class Comparison:
 
         lines = [
             f"{self.title}: {lane_km.sum():,.2f} lane-km of common ground.",
-            f"crack_pci went from {mean('before_pci'):.1f} to {mean('after_pci'):.1f}. "
+            f"pci went from {mean('before_pci'):.1f} to {mean('after_pci'):.1f}, "
+            f"and crack_pci from {mean('before_crack_pci'):.1f} to {mean('after_crack_pci'):.1f}. "
             f"95 % of units moved by {units.change.abs().quantile(0.95):.1f} points or less.",
         ]
         if units.road_change.notna().any():
@@ -63,7 +66,8 @@ class Comparison:
             )
         changed = units[units.verdict != "same"]
         if len(changed):
-            columns = ["unit_id", "before_pci", "after_pci", "road_change", "processing_change", "verdict"]
+            scores = ["before_pci", "after_pci", "before_crack_pci", "after_crack_pci"]
+            columns = ["unit_id", *scores, "road_change", "processing_change", "verdict"]
             lines += ["", changed.head(SHOWN_UNITS)[columns].to_string(index=False, na_rep="")]
         if len(changed) > SHOWN_UNITS:
             lines.append(f"And {len(changed) - SHOWN_UNITS:,} more: --out writes them all.")
@@ -105,7 +109,7 @@ def compare(
         title = "The latest surveys against those before"
         before, after = _sides(new, [_BEFORE_THE_LATEST_DAY, "true"])
 
-    units = _on_common_ground(after, before, "before").dropna(subset="before_crack_pci")
+    units = _on_common_ground(after, before, "before").dropna(subset="before_pci")
     units = units[~far_apart(units.geometry, units.before_geometry)]
     if units.empty:
         raise CrackkitError(
@@ -121,7 +125,7 @@ def _sides(store: Store, conditions: list[str], *parameters: object) -> list[pd.
     """For each SQL condition, the latest scored units among those that meet it. The table is read once."""
     chosen = "".join(f", side{side} AS (FROM every WHERE {condition})" for side, condition in enumerate(conditions))
     sides = [f"SELECT *, {side} AS side FROM newest(side{side}, min_coverage())" for side in range(len(conditions))]
-    units = store.sql(f"{_UNITS}{chosen} {' UNION ALL '.join(sides)}", parameters).dropna(subset="crack_pci")
+    units = store.sql(f"{_UNITS}{chosen} {' UNION ALL '.join(sides)}", parameters).dropna(subset="pci")
     units["method"] = units.survey_id.map({name: entry.method for name, entry in store.snapshot.surveys.items()})
     return [units[units.side == side] for side in range(len(conditions))]
 
@@ -153,12 +157,15 @@ def far_apart(lines: pd.Series, others: pd.Series) -> np.ndarray:
 
 def _changes(units: pd.DataFrame, noise: float) -> pd.DataFrame:
     # A survey whose images are gone stays on its old model, and then nothing shows what the new one would have said.
-    separable = (units.bridge_survey_id == units.before_survey_id) & (units.bridge_method == units.method)
-    road = (units.crack_pci - units.bridge_crack_pci).where(separable).round(1)
-    processing = (units.bridge_crack_pci - units.before_crack_pci).where(separable).round(1)
+    one_model = (units.bridge_survey_id == units.before_survey_id) & (units.bridge_method == units.method)
+    # An inspection on one side alone lowers that side's pci whatever the road did. The cracks can still be compared.
+    separable = one_model & (units.bridge_inspected == units.inspected)
+    road = (units.pci - units.bridge_pci).where(separable).round(1)
+    processing = (units.bridge_pci - units.before_pci).where(separable).round(1)
+    cracking = (units.crack_pci - units.bridge_crack_pci).where(one_model).round(1)
     verdicts = {
+        "worse": road.fillna(cracking) < -noise,
         "cause unknown": ~separable,
-        "worse": road < -noise,
         "better": road > noise,
         "processing": processing.abs() > noise,
     }
@@ -171,18 +178,25 @@ def _changes(units: pd.DataFrame, noise: float) -> pd.DataFrame:
         after_date=units.survey_date.dt.date,
         before_crack_length_m=units.before_crack_length_m,
         after_crack_length_m=units.crack_length_m,
-        before_pci=units.before_crack_pci,
-        after_pci=units.crack_pci,
-        change=(units.crack_pci - units.before_crack_pci).round(1),
+        before_pci=units.before_pci,
+        after_pci=units.pci,
+        change=(units.pci - units.before_pci).round(1),
         road_change=road,
         processing_change=processing,
         verdict=np.select(list(verdicts.values()), list(verdicts), "same"),
+        before_crack_pci=units.before_crack_pci,
+        after_crack_pci=units.crack_pci,
     )
     return changes.sort_values(["change", *LANE, "from_m"], ignore_index=True)
 
 
 def _recipe_changes(old: Store, new: Store) -> str:
-    parts = {"model_sha256": "model", "scoring": "settings", "network_file": "network"}
+    parts = {
+        "model_sha256": "model",
+        "scoring": "settings",
+        "network_file": "network",
+        "observations_file": "observations",
+    }
     before, after = vars(old.snapshot.recipe), vars(new.snapshot.recipe)
     changed = [word for part, word in parts.items() if before[part] != after[part]]
     then, now = old.snapshot.surveys, new.snapshot.surveys

@@ -12,12 +12,14 @@ LISTED_ROWS = 15
 DISTRESSES = {"alligator": "Alligator", "block": "Block", "long_trans": "Longitudinal and transverse"}
 
 _HEADLINE = """
-SELECT *, rating_of(crack_pci) AS rating FROM (
+SELECT *, rating_of(pci) AS rating FROM (
     SELECT count(DISTINCT route) AS routes,
         min(survey_date)::VARCHAR AS first_date, max(survey_date)::VARCHAR AS last_date,
         bool_or(survey_date IS NULL) AS some_undated, sum(lane_km) AS lane_km,
-        coalesce(sum(lane_km) FILTER (crack_pci IS NOT NULL), 0) AS scored_km,
-        coalesce(sum(lane_km) FILTER (crack_pci < $fair), 0) AS poor_km,
+        coalesce(sum(lane_km) FILTER (pci IS NOT NULL), 0) AS scored_km,
+        coalesce(sum(lane_km) FILTER (pci < $fair), 0) AS poor_km,
+        coalesce(sum(lane_km) FILTER (pci_basis = 'inspected'), 0) AS inspected_km,
+        round(sum(pci * area_m2) / sum(area_m2) FILTER (pci IS NOT NULL), 1) AS pci,
         round(sum(crack_pci * area_m2) / sum(area_m2) FILTER (crack_pci IS NOT NULL), 1) AS crack_pci,
         sum(coverage * lane_km) / sum(lane_km) AS coverage, sum(wheel_path_fatigue_m2) AS fatigue_m2,
         coalesce(sum(lane_km) FILTER (contains(flags, 'widths_unreliable')), 0) AS unreliable_km
@@ -40,11 +42,11 @@ def figures(store: Store, chosen: str, units: pd.DataFrame) -> dict[str, Any]:
     store.keep("drive_again")
     by_rating = store.sql("SELECT rating, sum(lane_km) AS km FROM latest_units GROUP BY ALL").set_index("rating").km
     sections = store.sql(f"""
-        FROM latest_sections WHERE crack_pci IS NOT NULL ORDER BY crack_pci, section_id, direction, lane
+        FROM latest_sections WHERE pci IS NOT NULL ORDER BY pci, section_id, direction, lane
         LIMIT {LISTED_ROWS}
     """)
     section = ["section_id", "route", "direction", "lane"]
-    worst_units = units.sort_values(["crack_pci", "n"]).drop_duplicates(section)[[*section, "n"]]
+    worst_units = units.sort_values(["pci", "n"]).drop_duplicates(section)[[*section, "n"]]
     extents = store.sql("SELECT distress, severity, sum(quantity) AS q FROM latest_distresses GROUP BY ALL")
     runs = store.sql(f"SELECT survey_id, frames, model, model_sha256 FROM runs WHERE {_REPORTED}")
     starts = store.sql(_STARTS)
@@ -66,10 +68,10 @@ def figures(store: Store, chosen: str, units: pd.DataFrame) -> dict[str, Any]:
         "never_driven_km": store.sql(f"SELECT km FROM never_driven WHERE {chosen}").km.sum(),
         "unscored": rows("""
             SELECT reason, sum(lane_km) AS lane_km FROM latest_units
-            WHERE crack_pci IS NULL AND coverage >= min_coverage() GROUP BY ALL ORDER BY 2 DESC
+            WHERE pci IS NULL AND coverage >= min_coverage() GROUP BY ALL ORDER BY 2 DESC
         """),
         "frames": runs.frames.sum(),
-        "models": sorted(runs.model.unique()),
+        "models": sorted(runs.model.dropna().unique()),
         "store_models": runs.model_sha256[
             [not store.snapshot.surveys[name].model for name in runs.survey_id]
         ].nunique(),

@@ -30,23 +30,28 @@ _NUMBERED = (
     "(SELECT *, row_number() OVER (ORDER BY route, direction, lane, from_m, unit_id) - 1 AS n FROM latest_units)"
 )
 _PACKETS = f"""
-WITH u AS MATERIALIZED {_NUMBERED}, deducts AS (
+WITH u AS MATERIALIZED {_NUMBERED}, steps AS MATERIALIZED (
+    -- Version 0.2 wrote the worksheet of pci only for inspected units. For the rest, that of crack_pci is the same.
+    SELECT n, max(score) AS score, arg_max(steps, score) AS steps FROM (
+        SELECT n, score, list({{
+            q: q, deducts: [round(d, 1) FOR d IN deducts], total: round(total_deduct, 1), cdv: round(cdv, 1)
+        }} ORDER BY q DESC) AS steps
+        FROM cdv_steps JOIN u USING (survey_id, unit_id) GROUP BY n, score
+    ) GROUP BY n
+), deducts AS (
     SELECT n, list({{
         distress: distress, severity: severity, quantity: round(quantity, 2), unit: quantity_unit,
-        density: round(density_pct, 2), deduct: round(deduct, 1)
-    }} ORDER BY deduct DESC, distress, severity) AS deducts
-    FROM distresses JOIN u USING (survey_id, unit_id) GROUP BY n
-), steps AS (
-    SELECT n, list({{
-        q: q, deducts: [round(d, 1) FOR d IN deducts], total: round(total_deduct, 1), cdv: round(cdv, 1)
-    }} ORDER BY q DESC) AS steps
-    FROM cdv_steps JOIN u USING (survey_id, unit_id) WHERE score = 'crack_pci' GROUP BY n
+        density: round(density_pct, 2), deduct: round(deduct, 1), source: source
+    }} ORDER BY deduct DESC, distress, severity) AS deducts,
+        least(1 + 9 / 98 * (100 - max(deduct)), 10) AS m  -- D6433's; the tables have only that of crack_pci
+    FROM (FROM pci_distresses UNION ALL BY NAME FROM distresses)
+    JOIN u USING (survey_id, unit_id) LEFT JOIN steps USING (n)
+    WHERE (source IS NOT NULL) = (score IS NOT DISTINCT FROM 'pci') GROUP BY n
 )
 SELECT to_json(list({{
     id: unit_id, section: section_id, survey: survey_id, date: survey_date, surface: surface, reason: reason,
     flags: flags, share: share, area: round(seen_area_m2 / share, 1), coverage: round(coverage, 3),
-    m: round(allowed_deducts, 2), cdv: round(max_cdv, 1), deducts: deducts, steps: steps,
-    fullPci: if(pci_basis = 'inspected', pci, NULL)
+    m: round(coalesce(m, 10), 2), deducts: deducts, steps: steps, crackPci: crack_pci, basis: pci_basis
 }} ORDER BY n))
 FROM u LEFT JOIN deducts USING (n) LEFT JOIN steps USING (n) GROUP BY n // {UNITS_A_PACKET} ORDER BY min(n)
 """
@@ -74,7 +79,7 @@ def write_report(
     reader.keep("latest_units")
     reader.keep("distresses", "survey_id IN (SELECT survey_id FROM latest_units)")
     listed = reader.sql(f"""
-        SELECT n, survey_id, unit_id, section_id, route, direction, lane, from_m, to_m, crack_pci, rating, geometry
+        SELECT n, survey_id, unit_id, section_id, route, direction, lane, from_m, to_m, pci, rating, geometry
         FROM {_NUMBERED} ORDER BY n
     """)
     if listed.empty:
@@ -95,7 +100,7 @@ def write_report(
 def _pictured(listed: pd.DataFrame, named: Sequence[str], count: int) -> pd.DataFrame:
     if unknown := set(named) - set(listed.unit_id):
         raise CrackkitError(f"There is no unit {min(unknown)!r} to report. Ids look like {listed.unit_id.iloc[0]!r}.")
-    return listed[listed.unit_id.isin(named)] if named else listed.sort_values(["crack_pci", "n"]).head(count)
+    return listed[listed.unit_id.isin(named)] if named else listed.sort_values(["pci", "n"]).head(count)
 
 
 def _pictures(store: Store, units: pd.DataFrame) -> dict[int, list[Row]]:
@@ -116,7 +121,7 @@ def _overview(units: pd.DataFrame) -> dict[str, Any]:
         "lanes": lanes.to_dict("records"),
         "from": units.from_m.round(1).tolist(),
         "to": units.to_m.round(1).tolist(),
-        "pci": units.crack_pci.fillna(-1).tolist(),
+        "pci": units.pci.fillna(-1).tolist(),
         "rating": pd.Index(list(RATINGS)).get_indexer(units.rating).tolist(),
         "pointCounts": shapely.get_num_coordinates(lines).tolist(),
         "degreesAStep": MAP_STEP_DEG,

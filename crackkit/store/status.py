@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from crackkit.store.failures import Failure, read_failures
 from crackkit.store.recipes import is_stale
+from crackkit.store.scores import SurveyScores
 from crackkit.store.snapshots import Recipe, current, pin, read_snapshot, snapshot_names
 
 LISTED = 20
@@ -19,6 +20,7 @@ class SurveyStatus(NamedTuple):
     stale: bool  # not made with its model as that is now, the store's settings and this release
     source_found: bool
     model: str | None  # its rig's own
+    run_id: str
 
 
 class SnapshotStatus(NamedTuple):
@@ -52,21 +54,23 @@ class Status:
                 f"Network: {self.recipe.network_file or 'none'}",
                 f"Observations: {self.recipe.observations_file or 'none'}",
             ]
-        surveys = [
-            [s.survey_id, s.date or "undated", " ".join(s.routes[:3]) + " ..." * (len(s.routes) > 3), _source(s)]
-            for s in self.surveys
-        ]
+        surveys = [self._row(survey) for survey in self.surveys[:most]]
         snapshots = [
             [s.name + " *" * (s.name == self.snapshot), s.created, s.action, s.model, f"surveys: {s.surveys:,}"]
             for s in reversed(self.snapshots)
         ]
-        lines += _section("Surveys", surveys, most)
-        lines += _section("Snapshots", snapshots, most)
+        lines += _section("Surveys", surveys, len(self.surveys))
+        lines += _section("Snapshots", snapshots[:most], len(snapshots))
         lines += _section(
             "Stale surveys, for crackkit reprocess", [[s.survey_id, _source(s)] for s in self.surveys if s.stale]
         )
         lines += _section("Failures", [[f.at, f.action, f.subject, f.cause] for f in self.failures])
         return "\n".join(lines)
+
+    def _row(self, survey: SurveyStatus) -> list[str]:
+        routes = " ".join(survey.routes[:3]) + " ..." * (len(survey.routes) > 3)
+        scores = SurveyScores.of(self.store, survey.run_id)
+        return [survey.survey_id, survey.date or "undated", routes, str(scores), _source(survey)]
 
 
 def status(store: Path | str) -> Status:
@@ -85,6 +89,7 @@ def status(store: Path | str) -> Status:
             is_stale(entry, latest.recipe),
             Path(entry.source).is_dir(),
             entry.model,
+            entry.run_id,
         )
         for name, entry in latest.surveys.items()
     ]
@@ -100,9 +105,9 @@ def _source(survey: SurveyStatus) -> str:
     return survey.source + ("" if survey.source_found else " (not found)")
 
 
-def _section(title: str, rows: list[list[str]], most: int | None = None) -> list[str]:
-    shown = rows[:most]
+def _section(title: str, shown: list[list[str]], total: int = 0) -> list[str]:
+    total = total or len(shown)
     widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
     lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in shown]
-    more = [f"  ... and {len(rows) - len(shown):,} more (--all lists them)"] if len(rows) > len(shown) else []
-    return ["", f"{title}: {len(rows):,}", *lines, *more]
+    more = [f"  ... and {total - len(shown):,} more (--all lists them)"] if total > len(shown) else []
+    return ["", f"{title}: {total:,}", *lines, *more]

@@ -109,3 +109,12 @@ def test_a_missing_inbox_is_an_error(jobs, inbox):
     inbox.rmdir()
     with pytest.raises(CrackkitError, match="share is mounted"):
         jobs.nightly()
+
+
+def test_pci_leads_the_summary(jobs, deliver, table, tmp_path):
+    (tmp_path / "seen.csv").write_text("unit_id,distress,severity,quantity\nA1/increasing/1/0-4,rutting,H,2\n")
+    deliver("A1")
+    summary = str(jobs.nightly(observations=tmp_path / "seen.csv"))
+    (unit,) = table("units").itertuples()
+    assert unit.pci < unit.crack_pci - 10 and f"pci {unit.pci:.1f} (crack_pci {unit.crack_pci:.1f})" in summary
+    assert f"{unit.unit_id}, pci {unit.pci:.1f} ({unit.pci_rating}), crack_pci {unit.crack_pci:.1f}" in summary

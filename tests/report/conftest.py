@@ -28,7 +28,7 @@ class HandMadeStore:
         """A survey of 60 m units, 4 m wide, with these scores. None is a unit that was half seen."""
         ends = ends or [start + 60 * index for index in range(len(scores) + 1)]
         common = {"survey_id": survey_id, "section_id": "S1", "route": "A1", "direction": "increasing", "lane": "1"}
-        common |= {"survey_date": year and dt.date(year, 5, 4), "model_sha256": model} | columns
+        common |= {"survey_date": year and dt.date(year, 5, 4), "model": model, "model_sha256": model} | columns
         units = [
             {
                 "unit_id": f"{common['route']}/{common['direction']}/{common['lane']}/{from_m}-{to_m}",

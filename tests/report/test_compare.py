@@ -52,9 +52,7 @@ def test_ground_that_two_surveys_share_weighs_once(store):
     store.add("old", 2025, [90], ends=[0, 60])
     store.add("new", 2026, [30], ends=[20, 60])
     store.add("new", 2026, [36], ends=[20, 60])
-    assert "0.06 lane-km of common ground.\ncrack_pci went from 50.0 to 54.0" in str(
-        compare(store.path, snapshots=(2, 3))
-    )
+    assert "0.06 lane-km of common ground.\npci went from 50.0 to 54.0" in str(compare(store.path, snapshots=(2, 3)))
 
 
 def test_snapshots_tell_the_model_from_the_road(store):
@@ -72,6 +70,21 @@ def test_a_change_between_two_models_is_not_blamed_on_the_road(store):
     store.add("old", 2025, [90])
     store.add("new", 2026, [60], model="second")
     assert changes(store) == changes(store, snapshots=(1, 2)) == [(0, -30, "cause unknown")]
+
+
+def test_the_change_is_that_of_pci(store):
+    store.add("old", 2025, [90])
+    store.add("new", 2026, [89], pci=55, pci_basis="images")
+    assert changes(store) == [(0, -35, "worse")]
+    assert "pci went from 90.0 to 55.0, and crack_pci from 90.0 to 89.0" in str(compare(store.path))
+
+
+@pytest.mark.parametrize("basis", ["inspected", None])
+def test_an_inspection_on_one_side_is_not_a_change_in_the_road(store, basis):
+    store.add("old", 2025, [90, 90], pci=50, pci_basis=basis)
+    store.add("new", 2026, [88, 70])
+    assert changes(store) == [(0, 38, "cause unknown"), (60, 20, "worse")]
+    assert compare(store.path).units.road_change.isna().all()
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from crackkit.report.page import write_report
 from crackkit.report.pictures import unit_pictures
 from crackkit.store.reader import open_store
+from crackkit.store.status import status
 
 GOOD, VERY_POOR = [0x1F, 0x7F, 0x52], [0xD1, 0x40, 0x2F]
 
@@ -65,9 +66,34 @@ def test_headline_figures_are_of_the_latest_surveys(store, opened):
     store.add("old", 2025, [100, 100, 100])
     store.add("new", 2026, [90, 30, 60, None])
     page = opened(store.path)
-    figures = ["60.0 Fair", "0.06 lane-km", "0 m", "\N{EN DASH} m²", "0.06 lane-km"]
+    figures = ["60.0 Fair", "60.0", "0.06 lane-km", "0 m", "\N{EN DASH} m²", "0.06 lane-km"]
     expect(page.locator("#headline dd")).to_have_text(figures)
     expect(page.locator("#again td.n")).to_have_text(["0.18\N{EN DASH}0.24", "50 %"])
+
+
+def test_pci_leads_and_each_unit_shows_the_worksheet_behind_it(store, opened):
+    """As version 0.2 stored them: only an inspected unit has a pci of its own."""
+    cracks = {"distress": "long_trans", "severity": "M", "quantity": 30, "quantity_unit": "m", "deduct": 20}
+    ruts = cracks | {"distress": "rutting", "quantity_unit": "m2", "deduct": 60, "source": "observed"}
+    by_cracks = {"score": "crack_pci", "q": 1, "deducts": [20], "total_deduct": 20, "cdv": 20}
+    by_all = {"score": "pci", "q": 1, "deducts": [60, 2], "total_deduct": 62, "cdv": 62}
+    tables = {"distresses": [cracks], "cdv_steps": [by_cracks]}
+    store.add("pictured", 2026, [80], tables=tables)
+    tables |= {"pci_distresses": [cracks | {"source": "images"}, ruts], "cdv_steps": [by_cracks, by_all]}
+    store.add("inspected", 2026, [80], start=60, tables=tables, pci=38, pci_rating="Very Poor")
+    listed = str(status(store.path))
+    assert re.findall(r"pci \S+ \(.*?\)", listed) == ["pci 38.0 (crack_pci 80.0)", "pci 80.0 (crack_pci 80.0)"]
+
+    page = opened(store.path, pictures=0)
+    assert page.locator("#headline dd").all_inner_texts()[:3] == ["59.0 Fair", "80.0", "0.06 lane-km"]
+    page.click("#worst a")
+    expect(page.locator("dialog h2")).to_contain_text("38.0 Very Poor")
+    names, linear = page.locator("dialog td:first-child"), "Longitudinal and transverse"
+    expect(names).to_have_text(["rutting (observed)", linear, "1"])
+    expect(page.locator("dialog")).to_contain_text(re.compile(r"60.0 \+ 2.0.*m = 4.67.*= 38.0.*would be 80.0"))
+    page.click("#previous")
+    expect(names).to_have_text([linear, "1"])
+    expect(page.locator("dialog")).to_contain_text("100 \N{MINUS SIGN} 20.0 = 80.0")
 
 
 @pytest.mark.parametrize("chart", ["#map", "#strips canvas"])
@@ -83,7 +109,7 @@ def test_a_click_on_a_chart_opens_the_unit_of_that_colour(store, opened, chart):
 def test_a_unit_shows_its_arithmetic_and_its_pictures(surveyed, opened):
     page = opened(surveyed, routes=["A1"])
     page.click("#worst a")
-    (pci,) = open_store(surveyed).sql("FROM latest_units WHERE route = 'A1' AND from_m = 0").crack_pci
+    (pci,) = open_store(surveyed).sql("FROM latest_units WHERE route = 'A1' AND from_m = 0").pci
     expect(page.locator("dialog")).to_contain_text(f"100 \N{MINUS SIGN} {100 - pci:.1f} = {pci:.1f}")
     expect(page.locator(".road image")).to_have_count(4)
     medium = page.locator(".road path.M").first

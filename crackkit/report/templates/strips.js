@@ -49,7 +49,7 @@ function showStrips() {
   lanes.sort((a, b) => a.route.localeCompare(b.route, "en", { numeric: true }));
   byId("strips").replaceChildren();
   for (const lane of lanes.slice(0, stripCount)) {
-    const canvas = element("canvas", { role: "img", "aria-label": `Crack PCI along ${lane.route}` });
+    const canvas = element("canvas", { role: "img", "aria-label": `PCI along ${lane.route}` });
     const name = element("a", { href: `#unit-${lane.first}` }, lane.route);
     byId("strips").append(element("p", {}, element("b", {}, name), ` ${lane.direction}, lane ${lane.lane}`), canvas);
     drawStrip(canvas, lane);

@@ -1,4 +1,5 @@
 const SEVERITIES = { L: "Low", M: "Medium", H: "High", S: "Sealed" };
+const SOURCES = { observed: " (observed)", both: " (partly observed)" };
 const dialog = byId("unit");
 const packets = {};
 const note = (...text) => element("p", { class: "note" }, ...text);
@@ -13,7 +14,7 @@ function table(headings, rows, isDecisive = () => false) {
 
 function deductsOf(unit) {
   const rows = (unit.deducts ?? []).map((row) => [
-    DISTRESSES[row.distress] ?? row.distress,
+    (DISTRESSES[row.distress] ?? row.distress.replaceAll("_", " ")) + (SOURCES[row.source] ?? ""),
     severityKey(row.severity),
     `${figure(row.quantity, 2)} ${row.unit.replace("2", "²")}`,
     figure(row.density, 2),
@@ -24,7 +25,7 @@ function deductsOf(unit) {
         table(["Distress", "Severity", "Quantity", "Density %", "Deduct"], rows),
         note(`Density is 100 × quantity ÷ ${figure(unit.area, 1)} m², and × 0.3048 for lengths: the curves are in feet.`),
       ]
-    : note(unit.coverage ? "No cracks were found in what was seen." : "None of it was seen.");
+    : note(unit.coverage ? "No distress was found in what was seen." : "None of it was seen.");
   return element("div", {}, element("h3", {}, "Distresses and deducts"), found);
 }
 
@@ -38,15 +39,16 @@ function correctionOf(unit, n) {
     figure(step.total, 1),
     figure(step.cdv, 1),
   ]);
-  const sum = `Crack PCI = 100 − ${figure(unit.cdv, 1)} = ${figure(units.pci[n], 1)}`;
+  const cdv = Math.max(...steps.map((step) => step.cdv));
+  const sum = `PCI = 100 − ${figure(100 - units.pci[n], 1)} = ${figure(units.pci[n], 1)}`;
   return element(
     "div",
     {},
     heading,
-    table(["q", "Deducts", "Total", "CDV"], rows, (index) => steps[index].cdv === unit.cdv),
+    table(["q", "Deducts", "Total", "CDV"], rows, (index) => steps[index].cdv === cdv),
     note(`Up to m = ${figure(unit.m, 2)} deducts count, and the largest CDV decides.`),
     element("b", {}, sum),
-    unit.fullPci == null ? null : note(`With the agency's own observations, the PCI is ${figure(unit.fullPci, 1)}.`),
+    note(`From the cracks in the pictures alone, it would be ${figure(unit.crackPci, 1)}.`),
   );
 }
 
@@ -94,7 +96,7 @@ async function showUnit() {
   const unit = (await (packets[packet] ??= unpack(`packet-${packet}`)))[n % units.perPacket];
   const score = units.pci[n] < 0 ? ratingOf(n) : `${figure(units.pci[n], 1)} ${ratingOf(n)}`;
   const facts = [`Section ${unit.section}`, `survey ${unit.survey}`, unit.date, unit.surface];
-  facts.push(`${figure(100 * unit.coverage)} % seen`, unit.flags?.replaceAll("_", " "));
+  facts.push(`${figure(100 * unit.coverage)} % seen`, unit.basis === "inspected" && "inspected", unit.flags?.replaceAll("_", " "));
   byId("unit-body").replaceChildren(
     element("h2", { id: "unit-title" }, placeOf(n), element("span", { class: `score ${classOf(n)}` }, score)),
     note(facts.filter(Boolean).join(" · ")),
