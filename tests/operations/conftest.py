@@ -1,10 +1,12 @@
 import importlib
 import os
+import pickle
 import socket
 import subprocess
 import sys
 import time
 import zlib
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +17,7 @@ import pytest
 import simplejpeg
 from crackkit.flows import NO_TELEMETRY
 
+from crackkit import pipeline
 from crackkit.detect.architecture import Architecture, Decision
 from crackkit.detect.model_file import Model, write_model
 from crackkit.jobs import intake, pool, reprocessing
@@ -88,9 +91,24 @@ def faults(tmp_path, monkeypatch):
     return folder
 
 
+@pytest.fixture(scope="session")
+def score_once():
+    """Scoring takes much of a small survey's time, and most tests deliver the same few surveys."""
+    score, known = pipeline.score, {}
+
+    def remembering(survey_id, assembly, scoring):
+        inputs = pickle.dumps((survey_id, replace(assembly, files=None, facts=None), scoring))
+        if inputs not in known:
+            known[inputs] = score(survey_id, assembly, scoring)
+        return known[inputs]
+
+    return remembering
+
+
 @pytest.fixture
-def jobs(inbox, store, models, faults):
+def jobs(inbox, store, models, faults, score_once, monkeypatch):
     """The three jobs on one store, with the stand-in detector in this process. `measured` lists the frames done."""
+    monkeypatch.setattr(pipeline, "score", score_once)
     threshold = importlib.import_module("stand_in").Threshold
 
     class Pool(pool.Pool):
