@@ -4,12 +4,19 @@ from typing import Any
 
 import pandas as pd
 
-from crackkit.condition.pci import RATINGS
+from crackkit.condition.pci import QUANTITY_UNITS, RATINGS
 from crackkit.report.comparison import far_apart
 from crackkit.store.reader import Store
 
 LISTED_ROWS = 15
-DISTRESSES = {"alligator": "Alligator", "block": "Block", "long_trans": "Longitudinal and transverse"}
+DISTRESSES = {
+    "alligator": "Alligator",
+    "block": "Block",
+    "long_trans": "Longitudinal and transverse",
+    "edge": "Edge",
+    "patching": "Patching",
+    "potholes": "Potholes",
+}
 
 _HEADLINE = """
 SELECT *, rating_of(pci) AS rating FROM (
@@ -19,6 +26,7 @@ SELECT *, rating_of(pci) AS rating FROM (
         coalesce(sum(lane_km) FILTER (pci IS NOT NULL), 0) AS scored_km,
         coalesce(sum(lane_km) FILTER (pci < $fair), 0) AS poor_km,
         coalesce(sum(lane_km) FILTER (pci_basis = 'inspected'), 0) AS inspected_km,
+        coalesce(sum(lane_km) FILTER (pci_basis = 'images' AND patching_low_m2 IS NULL), 0) AS cracks_only_km,
         round(sum(pci * area_m2) / sum(area_m2) FILTER (pci IS NOT NULL), 1) AS pci,
         round(sum(crack_pci * area_m2) / sum(area_m2) FILTER (crack_pci IS NOT NULL), 1) AS crack_pci,
         sum(coverage * lane_km) / sum(lane_km) AS coverage, sum(wheel_path_fatigue_m2) AS fatigue_m2,
@@ -47,7 +55,7 @@ def figures(store: Store, chosen: str, units: pd.DataFrame) -> dict[str, Any]:
     """)
     section = ["section_id", "route", "direction", "lane"]
     worst_units = units.sort_values(["pci", "n"]).drop_duplicates(section)[[*section, "n"]]
-    extents = store.sql("SELECT distress, severity, sum(quantity) AS q FROM latest_distresses GROUP BY ALL")
+    (extents,) = rows("SELECT sum(COLUMNS('_(low|medium|high)_')) FROM latest_units")
     runs = store.sql(f"SELECT survey_id, frames, model, model_sha256 FROM runs WHERE {_REPORTED}")
     starts = store.sql(_STARTS)
     return {
@@ -58,7 +66,8 @@ def figures(store: Store, chosen: str, units: pd.DataFrame) -> dict[str, Any]:
         "headline": rows(_HEADLINE, {"fair": RATINGS["Fair"]})[0],
         "ratings": [(name, lowest, by_rating.get(name, 0)) for name, lowest in reversed(RATINGS.items())],
         "mapped": units.geometry.notna(),
-        "extents": extents.set_index(["distress", "severity"]).q.to_dict(),
+        "extents": extents,
+        "quantity_units": QUANTITY_UNITS,
         "sections": sections.merge(worst_units, on=section).to_dict("records"),
         "work": rows("""
             SELECT work, width_from_mm, width_to_mm, sum(length_m) AS length_m FROM work_list

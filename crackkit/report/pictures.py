@@ -1,4 +1,4 @@
-"""A sample unit's frames laid end to end, left to right as driven, and the stored cracks to draw over them."""
+"""A sample unit's frames laid end to end, left to right as driven, and the cracks and regions to draw over them."""
 
 import base64
 from concurrent.futures import ThreadPoolExecutor
@@ -25,20 +25,21 @@ from crackkit.survey.images import frame_path
 ROW_LENGTH_PX, ROW_WIDTH_PX, UNIT_PIXELS = 2500, 600, 6e6
 JPEG_QUALITY = 45
 UNSEEN_GREY = 225
-_CRACKS = ["severity", "sealed", "measure_falls", "from_m", "to_m", "along_from_m", "along_to_m", "road_geometry"]
+_DRAWN = ["severity", "measure_falls", "from_m", "to_m", "along_from_m", "along_to_m", "road_geometry"]
 
 Row = dict[str, Any]
 
 
 def unit_pictures(snapshot: Snapshot, survey_id: str, unit_ids: list[str]) -> list[list[Row]]:
-    """The rows of road of each unit, with frames and cracks in pixels from a row's top left corner."""
+    """The rows of road of each unit, with frames, cracks and regions in pixels from a row's top left corner."""
     entry = snapshot.surveys[survey_id]
     read = partial(read_run, snapshot.store, entry.run_id)
     frames = read("images").to_pandas().query("status != 'duplicate' and width_m > 0")
     if frames.empty:
         return [[] for _ in unit_ids]
     rig = Rig.from_json(read("runs")["rig"][0].as_py())
-    drive = _Drive(Path(entry.source), rig, frames, read("cracks", _CRACKS).to_pandas())
+    cracks, regions = read("cracks", [*_DRAWN, "sealed"]), read("regions", [*_DRAWN, "kind", "area_m2"])
+    drive = _Drive(Path(entry.source), rig, frames, cracks.to_pandas(), regions.to_pandas())
     stretches = read("stretches").to_pandas().query("counted").sort_values("along_from_m")
     with ThreadPoolExecutor() as pool:
         return list(pool.map(drive.rows, (stretches[stretches.unit_id == unit_id] for unit_id in unit_ids)))
@@ -50,6 +51,7 @@ class _Drive:
     rig: Rig
     frames: pd.DataFrame
     cracks: pd.DataFrame
+    regions: pd.DataFrame
 
     def rows(self, stretches: pd.DataFrame) -> list[Row]:
         """Each pass over a unit, cut into rows of equal length."""
@@ -75,13 +77,17 @@ class _Drive:
             problem = frame.reason if frame.status != "ok" else self._paste(frame, canvas, near, far)
             labels.append({"image": frame.image, "problem": problem, "box": [*near.tolist(), *(far - near).tolist()]})
 
-        cracks = self.cracks[(self.cracks.along_from_m < end_m) & (self.cracks.along_to_m > start_m)]
+        cracks, regions = (_in_row(found, corner_m, end_m, pixel_m) for found in (self.cracks, self.regions))
         by_class = cracks.groupby(cracks.severity.mask(cracks.sealed, "S"))
         return {
             "size": size,
             "jpeg": base64.b64encode(simplejpeg.encode_jpeg(canvas[..., None], JPEG_QUALITY, "GRAY")).decode(),
             "frames": labels,
-            "cracks": {name: _path(group, corner_m, pixel_m) for name, group in by_class},
+            "cracks": {name: _path(group.pixels) for name, group in by_class},
+            "regions": [
+                {"kind": row.kind, "severity": row.severity, "area": row.area_m2, "d": _path(row.pixels.boundary)}
+                for row in regions.sort_values("area_m2", ascending=False).itertuples()
+            ],
         }
 
     def _paste(self, frame: Any, canvas: np.ndarray, near: np.ndarray, far: np.ndarray) -> str | None:
@@ -98,12 +104,20 @@ class _Drive:
         return None
 
 
-def _path(cracks: pd.DataFrame, corner_m: np.ndarray, pixel_m: float) -> str:
-    """The centre lines as an SVG path. They are stored by the route's measure, which may run against the drive."""
-    parts, owners = shapely.get_parts(shapely.from_wkb(cracks.road_geometry.to_numpy(object)), return_index=True)
-    commands = []
-    for line, crack in zip(shapely.simplify(parts, pixel_m), cracks.iloc[owners].itertuples(), strict=True):
-        origin, sign = ((crack.to_m, 0), -1) if crack.measure_falls else ((crack.from_m, 0), 1)
-        points = (shapely.get_coordinates(line) - origin) * sign + (crack.along_from_m, 0) - corner_m
-        commands.append("M" + " ".join(f"{value:.1f}" for value in points.ravel() / pixel_m))
-    return "".join(commands)
+def _in_row(found: pd.DataFrame, corner_m: np.ndarray, end_m: float, pixel_m: float) -> pd.DataFrame:
+    """The cracks or regions that reach into a row, with their shapes in its `pixels`. They are stored by the route's
+    measure, which may run against the drive."""
+    found = found[(found.along_from_m < end_m) & (found.along_to_m > corner_m[0])]
+    shapes = shapely.simplify(shapely.from_wkb(found.road_geometry.to_numpy(object)), pixel_m)
+    points, owners = shapely.get_coordinates(shapes, return_index=True)
+    owner = found.iloc[owners]
+    points[:, 0] -= np.where(owner.measure_falls, owner.to_m, owner.from_m)
+    points[owner.measure_falls.to_numpy(bool)] *= -1
+    points[:, 0] += owner.along_from_m.to_numpy()
+    return found.assign(pixels=shapely.set_coordinates(shapes, (points - corner_m) / pixel_m))
+
+
+def _path(lines: Any) -> str:
+    """As an SVG path."""
+    parts = (shapely.get_coordinates(line).ravel() for line in shapely.get_parts(lines))
+    return "".join("M" + " ".join(f"{value:.1f}" for value in part) for part in parts)

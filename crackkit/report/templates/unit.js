@@ -1,9 +1,12 @@
 const SEVERITIES = { L: "Low", M: "Medium", H: "High", S: "Sealed" };
+const REGIONS = { alligator: "Alligator", block: "Block", patch: "Patch", pothole: "Pothole" };
+const UNITS = { m: "m", m2: "m²", count: "holes" };
 const SOURCES = { observed: " (observed)", both: " (partly observed)" };
 const dialog = byId("unit");
 const packets = {};
 const note = (...text) => element("p", { class: "note" }, ...text);
 const severityKey = (code) => element("span", {}, element("i", { class: `dot ${code}` }), SEVERITIES[code]);
+const regionKey = (kind) => element("span", {}, element("i", { class: `dot region ${kind}` }), REGIONS[kind]);
 
 // The first two columns are words, and the rest figures.
 function table(headings, rows, isDecisive = () => false) {
@@ -16,14 +19,14 @@ function deductsOf(unit) {
   const rows = (unit.deducts ?? []).map((row) => [
     (DISTRESSES[row.distress] ?? row.distress.replaceAll("_", " ")) + (SOURCES[row.source] ?? ""),
     severityKey(row.severity),
-    `${figure(row.quantity, 2)} ${row.unit.replace("2", "²")}`,
+    `${figure(row.quantity, 2)} ${UNITS[row.unit]}`,
     figure(row.density, 2),
     figure(row.deduct, 1),
   ]);
   const found = rows.length
     ? [
         table(["Distress", "Severity", "Quantity", "Density %", "Deduct"], rows),
-        note(`Density is 100 × quantity ÷ ${figure(unit.area, 1)} m², and × 0.3048 for lengths: the curves are in feet.`),
+        note(`Density is 100 × quantity ÷ ${figure(unit.area, 1)} m², × 0.3048 for lengths and × 0.0929 for counts: the curves are in feet.`),
       ]
     : note(unit.coverage ? "No distress was found in what was seen." : "None of it was seen.");
   return element("div", {}, element("h3", {}, "Distresses and deducts"), found);
@@ -58,12 +61,18 @@ function frameOf({ image, problem, box: [x, y, width, height] }) {
   return problem ? [outline, element("svg:text", { x: x + width / 2, y: y + height / 2 }, "no picture")] : outline;
 }
 
-function roadOf({ size: [width, height], jpeg, frames, cracks }) {
+function regionOf({ kind, severity, area, d }) {
+  const title = element("svg:title", {}, `${REGIONS[kind]}, ${SEVERITIES[severity].toLowerCase()} severity, ${figure(area, 2)} m²`);
+  return element("svg:path", { d, class: `region ${kind}` }, title);
+}
+
+function roadOf({ size: [width, height], jpeg, frames, cracks, regions }) {
   const drawing = element(
     "svg:svg",
     { viewBox: `0 0 ${width} ${height}`, style: `--aspect: ${width / height}` },
     element("svg:image", { width, height, preserveAspectRatio: "none", href: `data:image/jpeg;base64,${jpeg}` }),
     frames.flatMap(frameOf),
+    regions.map(regionOf),
     Object.entries(cracks).map(([severity, d]) => element("svg:path", { d, class: severity })),
   );
   const road = element("div", { class: "road" }, drawing);
@@ -81,11 +90,12 @@ function picturesOf(unit, n) {
     const command = element("code", {}, `crackkit report --store STORE --unit '${unit.id.replaceAll("'", "'\\''")}'`);
     return [element("h3", {}, "Pictures"), note("To stay small, this file leaves them out. For a report that has them: ", command)];
   }
-  const overlay = element("label", {}, element("input", { id: "overlay", type: "checkbox", checked: "" }), " Cracks");
+  const overlay = element("label", {}, element("input", { id: "overlay", type: "checkbox", checked: "" }), " Overlay");
+  const key = [...Object.keys(SEVERITIES).map(severityKey), ...Object.keys(REGIONS).map(regionKey), overlay];
   return [
-    element("h3", {}, "Pictures", element("span", { class: "key" }, Object.keys(SEVERITIES).map(severityKey), overlay)),
+    element("h3", {}, "Pictures", element("span", { class: "key" }, key)),
     ...JSON.parse(stored.textContent).map(roadOf),
-    note("The vehicle drove from left to right, row after row. Click to enlarge; point at a frame for its file's name."),
+    note("The vehicle drove from left to right, row after row. Click to enlarge; point at a frame for its file's name, or at an area for its severity and size."),
   ];
 }
 
