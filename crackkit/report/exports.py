@@ -98,6 +98,11 @@ def _table(store: Store, name: str, conditions: dict[str, str], spatial: bool) -
         raise CrackkitError(f"{name} has no route or lane to choose by. Export all of it, or use crackkit query.")
     for column in conditions.keys() & table.columns:
         table = table.filter(conditions[column])
+    if "pci" in table.columns:  # it leads, but the stored tables have it after crack_pci
+        first, second = sorted(map(table.columns.index, ("pci", "crack_pci")))
+        columns = list(table.columns)
+        columns[first], columns[second] = "pci", "crack_pci"
+        table = table.select(*columns)
     order = [column for column in ORDER if column in table.columns]
     # Cracks come in survey order; sorting millions of them would cost more than writing them.
     return table.order(", ".join(order)) if order and view != "latest_cracks" else table

@@ -71,7 +71,7 @@ def figures(store: Store, chosen: str, units: pd.DataFrame) -> dict[str, Any]:
         "sections": sections.merge(worst_units, on=section).to_dict("records"),
         "work": rows("""
             SELECT work, width_from_mm, width_to_mm, sum(length_m) AS length_m FROM work_list
-            WHERE work != 'fatigue' GROUP BY ALL ORDER BY width_from_mm
+            WHERE work != 'fatigue' GROUP BY ALL ORDER BY width_from_mm, work
         """),
         "drive_again": rows("FROM drive_again ORDER BY lane_km DESC, route, direction, lane, from_m"),
         "never_driven_km": store.sql(f"SELECT km FROM never_driven WHERE {chosen}").km.sum(),

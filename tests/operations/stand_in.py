@@ -34,10 +34,8 @@ class Threshold:
 
     def see(self, grey, scale):
         """A picture that is much lighter at the top has sky in it."""
-        return Sighting(self.detect(grey, scale), forward=float(grey[:20].mean() > 1.3 * grey[-20:].mean()))
-
-    def detect(self, grey, scale):
-        return (cv2.blur(grey, (3, 3)) < self.share * np.median(grey)).astype(np.uint8) * 255
+        cracks = (cv2.blur(grey, (3, 3)) < self.share * np.median(grey)).astype(np.uint8) * 255
+        return Sighting(cracks, forward=float(grey[:20].mean() > 1.3 * grey[-20:].mean()))
 
 
 def note(what):

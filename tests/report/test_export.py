@@ -5,6 +5,7 @@ import openpyxl
 import pandas as pd
 import pyogrio
 import pytest
+import shapely
 
 from crackkit.errors import CrackkitError
 from crackkit.report import tables
@@ -51,6 +52,19 @@ def test_a_geopackage_has_the_latest_lines_in_wgs_84(store, tmp_path):
     assert {*units.geom_type, *sections.geom_type} == {"MultiLineString"}
     assert sections.crs == "EPSG:4326"
     assert sections.to_crs(sections.estimate_utm_crs()).length[0] == pytest.approx(120, abs=0.5)
+
+
+def test_a_geopackage_has_the_latest_regions_as_polygons_and_pci_first(store, tmp_path):
+    patch, parts = shapely.box(14, 50, 14.001, 50.001), shapely.MultiPolygon([shapely.box(15, 50, 15.001, 50.001)])
+    store.add("old", 2025, [90], tables={"regions": [{"kind": "pothole", "geometry": patch.wkb}]})
+    regions = [{"kind": "patch", "geometry": patch.wkb}, {"kind": "alligator", "geometry": parts.wkb}]
+    store.add("new", 2026, [50], tables={"regions": regions}, pci=30, pci_rating="Very Poor")
+    path = export(store.path, tmp_path / "out.gpkg")
+    found = geopandas.read_file(path, layer="regions").set_index("kind").geometry.to_dict()
+    assert found == {"patch": shapely.MultiPolygon([patch]), "alligator": parts}
+    for layer in ("units", "sections"):
+        scores = geopandas.read_file(path, layer=layer).filter(regex="^(crack_)?pci$|^rating")
+        assert scores.to_numpy().tolist() == [[30, "Very Poor", 50]]
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx", ".gpkg"])

@@ -68,6 +68,7 @@ def test_headline_figures_are_of_the_latest_surveys(store, opened):
     page = opened(store.path)
     figures = ["60.0 Fair", "60.0", "0.06 lane-km", "0 m", "\N{EN DASH} m²", "0.06 lane-km"]
     expect(page.locator("#headline dd")).to_have_text(figures)
+    expect(page.locator("#cracks-only")).to_contain_text("On 0.18 lane-km the model did not look for patches")
     expect(page.locator("#again td.n")).to_have_text(["0.18\N{EN DASH}0.24", "50 %"])
 
 
@@ -121,11 +122,42 @@ def test_a_unit_shows_its_arithmetic_and_its_pictures(surveyed, opened):
     expect(page.locator(".road .missing")).to_have_count(6)
 
 
+@pytest.mark.parametrize(("falls", "box"), [(False, [300, 300, 600, 450]), (True, [300, 150, 600, 300])])
+def test_patches_and_potholes_are_drawn_and_counted(store, opened, falls, box):
+    """The picture has 150 pixels a metre. The patch is 2 to 4 m into the drive."""
+    frame = {"image": "a.jpg", "status": "rejected", "reason": "too dark"}
+    frame |= {"along_m": 0, "left_m": -2, "width_m": 4, "length_m": 12}
+    patch = {"kind": "patch", "severity": "M", "area_m2": 2, "along_from_m": 2, "along_to_m": 4, "measure_falls": falls}
+    patch |= {"from_m": 108, "to_m": 110, "road_geometry": shapely.box(108, 0, 110, 1).wkb}
+    tables = {
+        "images": [frame],
+        "stretches": [{"counted": True, "along_from_m": 0, "along_to_m": 12}],
+        "regions": [patch],
+        "distresses": [
+            {"distress": "patching", "severity": "M", "quantity": 2, "quantity_unit": "m2", "deduct": 10},
+            {"distress": "potholes", "severity": "H", "quantity": 1, "quantity_unit": "count", "deduct": 30},
+        ],
+    }
+    extents = {"patching_low_m2": 0, "patching_medium_m2": 2, "potholes_high_count": 1}
+    store.add("a", 2026, [50], ends=[100, 112], tables=tables, rig='{"cameras": {}}', **extents)
+    page = opened(store.path)
+    expect(page.locator("#extent")).to_contain_text(re.compile(r"Patching, m²\s*0.0\s*2.0.*count.*1.0", re.DOTALL))
+    expect(page.locator("#cracks-only")).to_have_count(0)
+    page.click("#worst a")
+    expect(page.locator(".worksheet")).to_contain_text(re.compile("PotholesHigh1.00.*PatchingMedium2.00 m²"))
+    drawn = page.locator(".road .region.patch")
+    expect(drawn).to_have_text("Patch, medium severity, 2.00 m²")
+    corners = "(path) => { const b = path.getBBox(); return [b.x, b.y, b.x + b.width, b.y + b.height]; }"
+    assert drawn.evaluate(corners) == box
+
+
 def test_a_survey_hidden_by_one_from_elsewhere_is_named(store, opened):
     store.add("repeated", 2024, [50])
     store.add("elsewhere", 2025, [50], geometry=shapely.LineString([(14, 50), (14.001, 50)]).wkb)
     store.add("latest", 2026, [50])
-    expect(opened(store.path).locator("p.warning")).to_contain_text("the same route and measures as elsewhere, but")
+    expect(opened(store.path).locator("p.warning").first).to_contain_text(
+        "the same route and measures as elsewhere, but"
+    )
 
 
 def test_names_stay_text(store, opened):
