@@ -7,6 +7,8 @@ import pandas as pd
 from crackkit.errors import CrackkitError
 from crackkit.survey.rig import Rig
 
+FORWARD_FROM = 0.5  # of the model's chance, for one frame
+
 
 def cameras_to_judge(rig: Rig) -> list[str]:
     """Those that are only assumed to look down."""
@@ -17,7 +19,7 @@ def check_view(folder: Path, rig: Rig, frames: pd.DataFrame) -> None:
     """Refuse a camera if most of its frames look forward. `frames` has `camera`, and `forward`: the model's chance of
     that, or null where it gave none."""
     for name in cameras_to_judge(rig):
-        forward = frames["forward"][frames["camera"] == name].dropna() > 0.5
+        forward = frames["forward"][frames["camera"] == name].dropna() > FORWARD_FROM
         if 2 * forward.sum() > len(forward):
             table = f"[cameras.{name}]" if name else "[camera]"
             raise CrackkitError(
