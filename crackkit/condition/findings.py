@@ -62,7 +62,8 @@ def gather(road_cracks: "RoadCracks", ground: Ground, units: pd.DataFrame, setti
 
     mostly_open = areas["open_m"] > areas["length_m"] / 2
     areas["open_width_mm"] = (areas["open_mm_m"] / areas["open_m"]).where(mostly_open, 0)
-    areas["severity"] = grade_areas(areas.assign(name=KINDS[areas["kind"]]), settings)
+    closed = patterns["cell_m"].notna().to_numpy()[areas.index.get_level_values("pattern")]
+    areas["severity"] = grade_areas(areas.assign(name=KINDS[areas["kind"]], closed=closed), settings)
     areas["quantity"] = areas["area_m2"].where(areas["kind"] != POTHOLE, pothole_count(areas["area_m2"].to_numpy()))
     area = areas.index.get_indexer(pd.MultiIndex.from_frame(inside[["pattern", "unit"]]))
     pieces.loc[inside.index[area >= 0], "severity"] = areas["severity"].to_numpy()[area[area >= 0]]

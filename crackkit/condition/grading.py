@@ -5,7 +5,7 @@ import pandas as pd
 
 from crackkit.condition.settings import ScoringSettings
 
-# Alligator cracks are hardly connected if under this share of their length runs across the road. In a net half does.
+# Alligator cracks that close few cells are hardly connected if under this share of their length runs across the road.
 _PARALLEL_SHARE = 0.25
 # Pieces are distinct up to the first size. Up to the second they break up even between narrower cracks.
 _PIECE_M, _SMALL_PIECE_M = 0.5, 0.15
@@ -27,7 +27,9 @@ def class_of(size: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
 
 
 def grade_areas(areas: pd.DataFrame, settings: ScoringSettings) -> np.ndarray:
-    """`areas` has the `name` of each kind, area_m2, open_width_mm, and its cracks' length_m, open_m and crosswise_m."""
+    """`areas` has the `name` of each kind, area_m2, whether it is a net of `closed` cells, and its cracks' length_m,
+    crosswise_m, open_m and open_width_mm.
+    """
     area_m2, width_mm = areas["area_m2"].to_numpy(), areas["open_width_mm"].to_numpy()
     by_kind = {
         "alligator": _alligator(areas, settings.alligator_limits_mm),
@@ -53,7 +55,7 @@ def _alligator(areas: pd.DataFrame, limits_mm: tuple[float, float]) -> np.ndarra
     """
     length_m, area_m2 = areas["length_m"].to_numpy(), areas["area_m2"].to_numpy()
     spalling = class_of(areas["open_width_mm"].to_numpy(), limits_mm)
-    parallel = areas["crosswise_m"].to_numpy() < _PARALLEL_SHARE * length_m
+    parallel = (areas["crosswise_m"].to_numpy() < _PARALLEL_SHARE * length_m) & ~areas["closed"].to_numpy()
     # Each piece of a net has half of four sides to itself.
     piece_m = 2 * area_m2 / np.maximum(length_m, 1e-9)
     broken = piece_m < np.array([0, _SMALL_PIECE_M, _PIECE_M])[spalling]

@@ -31,9 +31,9 @@ def outlines_of(areas: np.ndarray, cell_px: int, shape: tuple[int, ...], scale: 
     pixel_m = np.divide(scale, 1000)
     picture, padded = shapely.box(0, 0, *shape[::-1] * pixel_m), np.pad(areas, _MARGIN, "edge")
     rows: list[dict[str, Any]] = []
-    for area in np.unique(areas[areas != Class.ROAD]).tolist():
+    for area in np.unique(areas[areas > Class.ROAD.value]).tolist():
         in_metres = shapely.transform(_traced(padded == area), lambda cells: (cells - _MARGIN) * cell_px * pixel_m)
-        parts = polygons_of(shapely.intersection(in_metres, picture, grid_size=1e-6))[0]
+        parts = polygons_of(shapely.intersection(in_metres, picture))[0]
         rows += [{"area": area, "outline": outline} for outline in shapely.to_wkb(parts)]
     return rows
 
@@ -67,9 +67,10 @@ def _traced(cells: np.ndarray) -> np.ndarray:
     # A contour runs through pixels' middles, so it is taken on a grid that has a pixel for each corner of a cell.
     corners = np.zeros(np.multiply(cells.shape, 2) + 1, np.uint8)
     corners[1::2, 1::2] = cells
-    contours, family = cv2.findContours(cv2.dilate(corners, None), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    corners = cv2.dilate(corners, np.ones((3, 3), np.uint8))
+    contours, family = cv2.findContours(corners, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     rings: dict[int, list[np.ndarray]] = {}
     for index, (contour, parent) in enumerate(zip(contours, family[0, :, 3].tolist(), strict=True)):
         rings.setdefault(index if parent < 0 else parent, []).insert(0 if parent < 0 else 1, contour[:, 0] / 2)
     shapes = [shapely.Polygon(shell, holes) for shell, *holes in rings.values()]
-    return shapely.simplify(shapely.make_valid(shapes, method="structure", keep_collapsed=False), _SMOOTHING_CELLS)
+    return shapely.make_valid(shapely.simplify(shapes, _SMOOTHING_CELLS), method="structure", keep_collapsed=False)

@@ -31,7 +31,7 @@ _BAY_CELLS = 4
 
 
 class Pattern(NamedTuple):
-    """An area distress. `cell_m` is NaN unless it was found by its closed cells."""
+    """An area distress. `cell_m` is NaN unless much of it is a net of closed cells."""
 
     kind: str
     cell_m: float

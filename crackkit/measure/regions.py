@@ -13,13 +13,15 @@ import shapely
 from crackkit.measure.areas import SMALLEST_M2
 from crackkit.measure.graph import components
 from crackkit.measure.outlines import polygons_of
-from crackkit.measure.patterns import Pattern, find_patterns
+from crackkit.measure.patterns import ALLIGATOR_CELL_M, Pattern, find_patterns
 from crackkit.measure.polylines import as_xy
 from crackkit.measure.seams import Ground
 from crackkit.measure.segments import Branches, Segments, branches_of
 
 # The model's areas spill over a net of closed cells. What is left round it counts only where it is twice this wide.
 _SPILL_M = 0.15
+# A region counts as a net if this share of it is one. A detector leaves many cells of a real net open.
+_NET_SHARE = 1 / 3
 # Blocks are borne out in a window of road if cracks would cross it this many times, both along and across.
 _BLOCK_WINDOW_M, _BLOCK_CROSSINGS = 8.0, 1.5
 
@@ -31,7 +33,8 @@ def find_regions(branches: Branches, areas: pd.DataFrame, ground: Ground) -> tup
     """
     segments, middles = branches.segments, branches.segments.middles
     seen = {kind: areas["geometry"].to_numpy(object)[areas["kind"] == kind] for kind in SMALLEST_M2}
-    regions = [Pattern(kind, np.nan, shape) for kind in ("pothole", "patch") for shape in seen[kind]]
+    seen["patch"] = _outside(seen["patch"], seen["pothole"])
+    regions = [Pattern(kind, np.nan, shape) for kind in ("pothole", "patch") for shape in seen[kind] if shape.area]
     region_of = holders(_shapes(regions), middles)
 
     if len(free := np.flatnonzero(region_of < 0)):
@@ -40,8 +43,11 @@ def find_regions(branches: Branches, areas: pd.DataFrame, ground: Ground) -> tup
             free = free[order]
         nets = list(find_patterns(branches))
         shapes = _outside(np.array([_seen_part(net.area, ground) for net, _ in nets], object), _shapes(regions))
-        for (net, members), shape in zip(nets, shapes, strict=True):
-            if len(members) and shape.area > 0:
+        # Missed cross cracks leave large cells in alligator cracking. The cracks inside them show how fine it is.
+        in_alligator = shapely.area(_outside(shapes, seen["alligator"])) < shapely.area(shapes) / 2
+        for (net, members), shape, doubtful in zip(nets, shapes, in_alligator, strict=True):
+            fine = 2 * shape.area < ALLIGATOR_CELL_M * segments.length_m[free[members]].sum()
+            if len(members) and shape.area > 0 and not (net.kind == "block" and doubtful and fine):
                 region_of[free[members]] = len(regions)
                 regions.append(net._replace(area=shape))
 
@@ -78,10 +84,12 @@ def _merged(regions: list[Pattern]) -> tuple[list[Pattern], np.ndarray]:
     along = np.argsort(shapely.bounds(shapes)[:, 0], kind="stable")
     place = np.empty(len(regions), np.intp)
     place[along] = pd.factorize(components(len(regions), one[alike], other[alike])[along])[0]
-    return [
-        regions[own[0]]._replace(area=shapely.union_all(shapes[own], grid_size=1e-5))
-        for _, own in sorted(pd.Series(place).groupby(place).indices.items())
-    ], place
+    merged = []
+    for _, own in sorted(pd.Series(place).groupby(place).indices.items()):
+        first, shape = regions[own[0]], shapely.union_all(shapes[own], grid_size=1e-5)
+        closed = shapely.area(shapes[own][is_net[own]]).sum() >= _NET_SHARE * shape.area
+        merged.append(Pattern(first.kind, first.cell_m if closed else np.nan, shape))
+    return merged, place
 
 
 def _shapes(regions: list[Pattern]) -> np.ndarray:
@@ -96,8 +104,9 @@ def _seen_part(area: shapely.Geometry, ground: Ground) -> shapely.Geometry:
 
 def _outside(shapes: np.ndarray, taken: np.ndarray) -> np.ndarray:
     shapes = shapes.copy()
-    for shape, other in shapely.STRtree(taken).query(shapes, "intersects").T:
-        shapes[shape] = shapes[shape].difference(taken[other])
+    shape, other = shapely.STRtree(taken).query(shapes, "intersects")
+    for number, own in pd.Series(shape).groupby(shape).indices.items():
+        shapes[number] = shapes[number].difference(shapely.union_all(taken[other[own]]))
     return shapes
 
 
@@ -105,7 +114,7 @@ def _left_of(shapes: np.ndarray, taken: np.ndarray) -> np.ndarray:
     """What other regions leave of these, without the thin rinds."""
     left = _outside(shapes, taken)
     cut = shapely.area(left) < shapely.area(shapes) - 1e-3
-    wide = shapely.buffer(shapely.buffer(left[cut], -_SPILL_M, quad_segs=2), 1.5 * _SPILL_M, quad_segs=2)
+    wide = shapely.buffer(shapely.buffer(left[cut], -_SPILL_M, quad_segs=1), 1.5 * _SPILL_M, quad_segs=1)
     return np.append(left[~cut], polygons_of(shapely.intersection(left[cut], wide))[0])
 
 

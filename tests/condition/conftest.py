@@ -87,14 +87,11 @@ class Drive:
         return self
 
     def pattern(self, kind, along, across, width_mm, *, sealed=False):
-        """A rectangle, with one crack down its middle standing for the net. An alligator net's runs every way."""
+        """A rectangle, with one crack down its middle standing for the net."""
         shape = shapely.box(along[0], across[0], along[1], across[1])
-        self.patterns.append(
-            {"pattern_id": len(self.patterns), "kind": kind, "mean_width_mm": width_mm, "geometry": shape}
-        )
+        self.patterns.append({"pattern_id": len(self.patterns), "kind": kind, "cell_m": 0.3, "geometry": shape})
         middle = np.mean(across)
-        before = len(self.pieces)
-        self.crack(
+        return self.crack(
             (along[0], middle),
             (along[1], middle),
             width_mm,
@@ -102,9 +99,6 @@ class Drive:
             kind=kind,
             pattern_id=len(self.patterns) - 1,
         )
-        for piece in self.pieces[before::2] if kind == "alligator" else []:
-            piece["along_extent_m"] = 0
-        return self
 
     def score(self, network=None, observations=None, **settings):
         template = Drive(1).pattern("block", (0, 1), (0, 1), 5)

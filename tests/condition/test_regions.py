@@ -198,6 +198,29 @@ def test_closed_cells_say_the_kind_and_the_outline(street):
     assert regions.area_m2.tolist() == approx([9, 2, 2.6], rel=0.04)
 
 
+def test_a_sensor_that_misses_cross_cracks_makes_neither_blocks_nor_low_alligator(street):
+    for across in np.arange(-1.4, -0.3, 0.25):
+        street.crack((1, across), (5, across + 0.08)).crack((7, across + 0.08), (11, across))
+    for along in [1, 3, 5, *np.arange(7, 11.1, 0.8)]:
+        street.crack((along, -1.4), (along + 0.01 * along, -0.32))
+    regions = street.area(Class.ALLIGATOR, (1, 5), (-1.4, -0.32)).score().regions
+    assert regions[["kind", "severity"]].values.tolist() == [["alligator", "L"], ["alligator", "M"]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_blotches_give_valid_regions_that_share_no_ground(street, seed):
+    rng = np.random.default_rng(seed)
+    chances = cv2.GaussianBlur(rng.random((300, 90, 4)), (0, 0), [1.5, 4, 8][seed]).argmax(axis=2)
+    classes = rng.permutation([Class.POTHOLE, Class.PATCH, Class.ALLIGATOR, Class.BLOCK])
+    street.classes[:] = np.kron(np.array([Class.NOT_PAVEMENT, *classes[:3]])[chances], np.ones((8, 8)))
+    tables = street.net((2, 5), (-1.5, 1.5), 0.3).net((7, 11), (-1, 1), 1).score(**DRIVES["two cameras"])
+    on_road = shapely.from_wkb(tables.regions.road_geometry)
+    assert shapely.is_valid([on_road, shapely.from_wkb(tables.regions.geometry)]).all()
+    assert shapely.area(on_road) == approx(tables.regions.area_m2, abs=1e-4)
+    assert shapely.union_all(on_road).area == approx(tables.regions.area_m2.sum(), rel=0.01)
+    assert tables.units.seen_area_m2.sum() == approx(43.2 * np.mean(chances > 0), rel=0.04)
+
+
 def test_a_block_area_counts_only_where_its_cracks_bear_it_out(street):
     street.area(Class.BLOCK, (0.4, 4), (-1.6, 1.6)).crack((0.6, -1), (3.8, 1))
     street.area(Class.BLOCK, (6, 11), (-1.6, 1.6))
