@@ -1,4 +1,4 @@
-"""Whether a model can be trusted on a survey: look-alikes, sizes of crack, nets, exposure, sealant, and the fast path.
+"""Whether a model can be trusted on a survey: look-alikes, sizes of crack, nets, light, views, sealant, and the fast path.
 
     python benchmarks/detection.py DATA [--model M] [--split test] [CHECK ...]
 
@@ -20,11 +20,12 @@ from crackkit.detect import load_detector, resolve_model
 from crackkit.detect.detector import reference_detector
 from crackkit.detect.model_file import read_model
 from crackkit.detect.sighting import Sighting
+from crackkit.labels import Class
 from crackkit.measure import clean_mask, measure_frame
 from crackkit.store.recipes import Scoring
-from crackkit.synthetic import distractors
+from crackkit.synthetic import areas, distractors
+from crackkit.synthetic.grooves import CAMERAS
 from crackkit.training.datasets import find_sets, read_set
-from crackkit.training.evaluate import judge
 from crackkit.training.scores import compare_masks, near, summarise
 
 SURVEY_SCALE = Scale(2.3, 2.3)
@@ -67,7 +68,7 @@ def drawn(cracks, shape, scale):
 def look_alikes():
     """Metres of false crack in ten pictures (16 m2) of each."""
     scale, false_m = Scale(2, 2), {}
-    for draw in (None, *distractors.SURFACE, *distractors.FITTINGS, distractors.shadow):
+    for draw in (None, *distractors.SURFACE, *distractors.FITTINGS, distractors.shadow, distractors.tree_shade):
         name = draw.__name__ if draw else "plain asphalt"
         for _ in range(10):
             grey = synthetic.asphalt(rng, (640, 640), scale)
@@ -129,21 +130,56 @@ def nets():
     return pd.Series(kept).unstack()
 
 
-def cameras():
-    """Per cent change in the length found in real survey frames: in all, and in the worst frame."""
-    lengths = []
-    for frame in read_set(options.data / "nha12d_down", (options.split,)):
-        colour = cv2.imread(str(options.data / f"nha12d_down/images/{frame.name}.jpg"))
-        copies = {"as given": frame.grey, "grey copy": cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)}
-        # A camera's tone curve is about a 2.2 power, so twice the light is 1.37 times the grey level.
-        gains = {"light x 0.5": 0.5 ** (1 / 2.2), "light x 2": 2 ** (1 / 2.2), "levels x 0.5": 0.5, "levels x 2": 2}
-        copies |= {name: cv2.convertScaleAbs(frame.grey, alpha=gain) for name, gain in gains.items()}
-        lengths.append({name: length_m(found_in(grey, SURVEY_SCALE), SURVEY_SCALE) for name, grey in copies.items()})
-    table = pd.DataFrame(lengths)
-    given = table.pop("as given")
-    return 100 * pd.DataFrame(
-        {"all": table.sum() / given.sum() - 1, "worst": (table.div(given, axis=0) - 1).abs().max()}
-    )
+def in_tree_shade(grey):
+    """Round sun flecks in a crown's shadow: not the shade that training draws."""
+    shade_rng, light = np.random.default_rng(int(grey.sum())), np.ones(grey.shape, np.float32)
+    for level, count, radii in ((0.45, 25, (60, 220)), (1, 500, (5, 30)), (0.45, 300, (5, 25))):
+        for spot in (shade_rng.random((count, 2)) * grey.shape[::-1]).astype(int).tolist():
+            cv2.ellipse(
+                light, spot, shade_rng.integers(*radii, 2).tolist(), shade_rng.uniform(0, 180), 0, 360, level, -1
+            )
+    return (grey * cv2.GaussianBlur(light, (0, 0), 3)).astype(np.uint8)
+
+
+def light():
+    """Per cent change in real frames' crack length and mean open width, and in their alligator and patch area."""
+    rows = []
+    for name, scale in {"nha12d_down": SURVEY_SCALE, "dsps": Scale(4, 4)}.items():
+        for frame in read_set(options.data / name, (options.split,)):
+            for camera, change in (CAMERAS | {"tree shade": in_tree_shade}).items():
+                seen = detector.see(grey := change(frame.grey), scale)
+                lines, under = measure_frame(clean_mask(seen.cracks, scale), scale, grey).lines, seen.area_classes()
+                open_m = lines.length_m * ~lines.sealed
+                shares = {kind.name.lower(): (under == kind).mean() for kind in (Class.ALLIGATOR, Class.PATCH)}
+                sums = {"length": lines.length_m.sum(), "open": open_m.sum(), "width": open_m @ lines.width_mm}
+                rows.append({"set": name, "camera": camera, **sums, **shares})
+    sums = pd.DataFrame(rows).groupby(["set", "camera"], sort=False).sum()
+    sums["width"] /= sums.pop("open")
+    return (100 * sums / sums.xs("plain", level="camera") - 100).drop("plain", level="camera").round(1)
+
+
+def hidden():
+    """The share of real frames that is called not pavement: as they are, and under drawn cover."""
+    frames = [frame.grey for frame in read_set(options.data / "nha12d_down", (options.split,))]
+    rows = []
+    for draw in (None, areas.snow, areas.leaves, areas.gravel):
+        for frame in frames:
+            grey = frame.astype(np.float32)
+            covered = draw(grey, SURVEY_SCALE, rng).mean() if draw else 0
+            called = detector.see(synthetic.photograph(grey, rng), SURVEY_SCALE).area_classes() == Class.NOT_PAVEMENT
+            rows.append((draw.__name__ if draw else "nothing", covered, called.mean()))
+    return pd.DataFrame(rows, columns=["under", "covered", "not pavement"]).groupby("under", sort=False).mean()
+
+
+def views():
+    """The chance of a forward view, and the share of pictures called concrete, by set."""
+    rows = []
+    for name, folder in find_sets(options.data).items():
+        for example in read_set(folder, (options.split,))[:12]:
+            seen = detector.see(example.grey)
+            rows.append((f"{name} CP" if example.name[:2] == "CP" else name, seen.forward, seen.surface == "concrete"))
+    table = pd.DataFrame(rows, columns=["set", "forward", "concrete"]).astype({"forward": float}).groupby("set")
+    return table.forward.agg(["min", "median", "max"]).assign(concrete=table.concrete.mean())
 
 
 def sealant():
@@ -160,11 +196,11 @@ def fast_path():
     """The default runtime against plain float32 on every tile."""
     plain, rows = reference_detector(read_model(resolve_model(options.model).path)), {}
     for name, folder in find_sets(options.data).items():
-        if examples := read_set(folder, (options.split,)):
+        if examples := [e for e in read_set(folder, (options.split,)) if e.cracked.any()]:
             results = []
             for each in (detector, plain):
-                masks, comparisons = zip(*(judge(each, example) for example in examples), strict=True)
-                masks = [mask.astype(np.uint8) * labels.OPEN for mask in masks]
+                masks = [clean_mask(each.detect(example.grey), None) for example in examples]
+                comparisons = [compare_masks(m > 0, e.cracked) for m, e in zip(masks, examples, strict=True)]
                 score = rate_frames([e.grey for e in examples], masks, SURVEY_SCALE) if "down" in name else np.nan
                 results.append(
                     (sum(length_m(m, SURVEY_SCALE) for m in masks), summarise(comparisons)["line_f1"], score)
@@ -175,7 +211,9 @@ def fast_path():
 
 
 if __name__ == "__main__":
-    checks = {f.__name__: f for f in (look_alikes, sound_road, sizes, smooth, nets, cameras, sealant, fast_path)}
+    checks = {
+        f.__name__: f for f in (look_alikes, sound_road, sizes, smooth, nets, light, hidden, views, sealant, fast_path)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("checks", nargs="*", default=list(checks))

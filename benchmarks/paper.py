@@ -50,7 +50,7 @@ def measurement_errors(model: Path | str, data: Path) -> pd.Series:
     for example in read_set(data / "cfd", ("test",)):
         found, true = (
             pd.Series(measure_frame(mask.astype(np.uint8) * 255, Scale(1, 1)).totals, dtype=float)
-            for mask in (judge(detector, example)[0], example.cracked)
+            for mask in (judge(detector, example).cracks, example.cracked)
         )
         errors.append((100 * (found / true - 1).abs())[list(PUBLISHED_TABLE_9)].fillna(100))
     return pd.DataFrame(errors).mean()

@@ -12,6 +12,8 @@ from crackkit.labels import AREAS, SURFACES, VIEWS, Class
 
 # What looks like a crack in these is grass, a rim or loose stone.
 _WITHOUT_CRACKS = (Class.POTHOLE, Class.COVER, Class.NOT_PAVEMENT)
+# An area reaches as far as its chance is this share of what its core needs.
+LIKELY = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +79,10 @@ def read_verdicts(cracks: np.ndarray, verdicts: np.ndarray, decision: Decision) 
 def decide_areas(chances: np.ndarray, decision: Decision) -> np.ndarray:
     """Keep each likely area that is near certain somewhere. `chances` is (AREAS, rows, columns)."""
     areas = np.zeros(chances.shape[1:], np.uint8)
-    for area, chance in zip(AREAS[1:], chances[1:], strict=True):
-        certain = chance >= (decision.pothole_core if area == Class.POTHOLE else decision.area_core)
-        if certain.any():
-            count, parts = cv2.connectedComponents((chance >= 0.5).view(np.uint8))
+    for area, chance in zip(AREAS[:0:-1], chances[:0:-1], strict=True):  # potholes last, as they lie in other areas
+        core = decision.pothole_core if area == Class.POTHOLE else decision.area_core
+        if (certain := chance >= core).any():
+            count, parts = cv2.connectedComponents((chance >= LIKELY * core).view(np.uint8))
             kept = np.bincount(parts[certain], minlength=count) > 0
             areas[kept[parts]] = area
     return areas

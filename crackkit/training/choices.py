@@ -2,15 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from crackkit.detect.architecture import SEALANT, Decision
 from crackkit.detect.deciding import decide
 from crackkit.detect.detector import detector_for
 from crackkit.detect.model_file import Model
+from crackkit.detect.sighting import read_verdicts
 from crackkit.measure import clean_mask
 from crackkit.segmenting import in_threads
+from crackkit.training.area_scores import SCORED, compare_areas, summarise_areas
 from crackkit.training.crops import Pool, crop_batch
 from crackkit.training.datasets import UNKNOWN, Example
 from crackkit.training.recipes import Recipe
@@ -20,6 +24,9 @@ THRESHOLDS = (0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.625, 0.65, 0.7, 0.8)
 CORES = (0.8, 0.9, 0.95, 0.98)
 # On survey frames lower values let scraps of texture through; and smoothing leaves a sure hairline at only 0.62.
 SURVEY_THRESHOLD, LOWEST_SURVEY_CORE = 0.5, 0.9
+AREA_CORES = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95)
+# Validation roads are all distressed, so they do not show the false areas that a lower core finds on sound road.
+LOWEST_AREA_CORE = 0.8
 CALIBRATION_CROPS = 32
 
 
@@ -54,3 +61,22 @@ def best_decision(
         (replace(model.decision, threshold=level, core=cores[len(cores) // 3]) for level in levels), key=merit
     )
     return max((replace(decision, core=core) for core in cores), key=merit)
+
+
+def with_best_area_cores(model: Model, validation: Mapping[str, Sequence[Example]], device: str) -> Decision:
+    """The best F1 for potholes; and for alligator and patches, each counting alike."""
+    detector = detector_for(model, device)
+    marked = [e for examples in validation.values() for e in examples if e.labelled & set(SCORED)]
+    pictures = [(example, detector.probabilities(example.grey)[1]) for example in marked]
+    scores = {}
+    for core in AREA_CORES:
+        decision = replace(model.decision, area_core=core, pothole_core=core)
+        seen = ((e, read_verdicts(np.zeros_like(e.grey), verdicts, decision)) for e, verdicts in pictures)
+        scores[core] = summarise_areas([compare_areas(sighting.area_classes(), e) for e, sighting in seen])
+    table = pd.DataFrame(scores).T
+    merits = {
+        "area_core": table.filter(regex="(alligator|patch)_lane_f1").loc[LOWEST_AREA_CORE:],
+        "pothole_core": -1 / table.filter(regex="pothole_(recall|precision)"),  # as F1 orders them
+    }
+    best: dict[str, Any] = {name: float(m.sum(axis=1).idxmax()) for name, m in merits.items() if m.shape[1]}
+    return replace(model.decision, **best)

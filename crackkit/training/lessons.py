@@ -79,7 +79,7 @@ def lesson_of(example: Example, source: Source, set_name: str) -> Lesson:
     possible = one_of(Class.ROAD, *(area for area in AREAS if area not in (*example.labelled, *source.absent)))
     areas = np.full_like(coarse(example.grey), possible)
     mask = example.mask.copy() if source.cracks_drawn else np.full_like(example.mask, UNKNOWN)
-    if not (mask == UNKNOWN).all():
+    if not (example.mask == UNKNOWN).all():
         areas[~_crowded(example.cracked)] &= ~NETS
     if source.crowded_is_alligator:
         net = grown(grown(grown(coarse(grown(example.cracked, 2)), 5), -10), 5)

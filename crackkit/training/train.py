@@ -19,7 +19,7 @@ from crackkit.errors import CrackkitError
 from crackkit.jobs.processes import usable_cores
 from crackkit.segmenting import in_threads
 from crackkit.training.area_scores import SCORED
-from crackkit.training.choices import best_decision, calibration_pictures
+from crackkit.training.choices import best_decision, calibration_pictures, with_best_area_cores
 from crackkit.training.datasets import Example, find_sets, read_set
 from crackkit.training.evaluate import judge, scores_of
 from crackkit.training.fit import fit, training_pools
@@ -185,6 +185,8 @@ def train(
         model = replace(model, graphs=int8_graphs(load_network(model), calibration_pictures(pools, plan, seed)))
     if recipe:  # a fine-tuned model keeps its thresholds, so that the pictures held back stay a fair test
         model = replace(model, decision=best_decision(model, validation, device, for_surveys=plan.scenes > 0))
+        if plan.architecture.classes:
+            model = replace(model, decision=with_best_area_cores(model, validation, device))
     record = {
         "recipe": asdict(plan),
         "seed": seed,
