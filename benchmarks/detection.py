@@ -1,4 +1,4 @@
-"""Whether a model can be trusted on a survey: look-alikes, sizes of crack, nets, light, views, sealant, and the fast path.
+"""Whether a model can be trusted on a survey: look-alikes, sizes, nets, light, views, sealant and the fast path.
 
     python benchmarks/detection.py DATA [--model M] [--split test] [CHECK ...]
 

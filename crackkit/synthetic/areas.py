@@ -91,13 +91,13 @@ def _scatter(
 
 def gravel(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> np.ndarray:
     """An unpaved road: loose stones on dirt, all over the picture."""
-    level, size_px = float(grey.mean()) * rng.uniform(0.9, 1.5), max(log_uniform(rng, 14, 55) / scale.across_mm, 4)
+    level, size_px = float(grey.mean()) * rng.uniform(0.9, 1.5), max(log_uniform(rng, 14, 55) / scale.across_mm, 5)
     lumps = _blotches(rng, grey.shape, size_px * rng.uniform(1, 2), 0.6)
     loose = rng.random() < 0.7
     relief = (0.15 if loose else 0.4) * rng.uniform(0.5, 1) * (np.tanh(2 * lumps) + 0.6 * _relief(lumps, rng))
     grey[:] = level * np.exp(relief + 0.07 * _blotches(rng, grey.shape, 160))
     if loose:
-        count = min(int(grey.size / size_px**2 * rng.uniform(0.3, 2)), 5000)
+        count = min(int(grey.size / size_px**2 * rng.uniform(0.3, 2)), 9000)
         _scatter(grey, rng, rng.random((count, 2)) * grey.shape[::-1], size_px, rng.uniform(1, 1.6), level * 1.1)
     return np.ones_like(grey)
 
@@ -105,7 +105,7 @@ def gravel(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> np.ndarr
 def leaves(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> np.ndarray:
     """From a few strays to a carpet."""
     size_px = log_uniform(rng, 45, 150) / scale.across_mm
-    spots = rng.random((min(int(grey.size / size_px**2 * log_uniform(rng, 0.1, 12)) + 1, 6000), 2)) * grey.shape[::-1]
+    spots = rng.random((min(int(grey.size / size_px**2 * log_uniform(rng, 0.3, 14)) + 1, 6000), 2)) * grey.shape[::-1]
     drifts = mottle(rng, grey.shape, 200)[*spots.astype(int).T[::-1]] > rng.choice([-9, -0.5, 0.2])
     level = float(grey.mean()) * log_uniform(rng, 0.6, 1.7)
     return _scatter(grey, rng, spots[drifts], size_px, rng.uniform(1.2, 3), level)

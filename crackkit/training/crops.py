@@ -150,7 +150,8 @@ def _varied(pool: Pool, others: Sequence[Pool], recipe: Recipe, rng: np.random.G
         elif rng.random() < recipe.joint_like:
             grey, mask = with_joint_like_cracks((grey, mask), rng)
             cells[0] |= NETS
-    grey = rephotograph(grey, rng, recipe.roughness)
+    # Snow that is dimmed, or gravel that is blurred, looks just like road.
+    grey = rephotograph(grey, rng, recipe.roughness * (0.35 if (cells[0] == _OFF_ROAD).mean() > 0.3 else 1))
     if grey.max() > 245:  # what is burnt out cannot be seen
         mask[(cv2.erode(grey, np.ones((7, 7), np.uint8)) > 245) & (mask > 0)] = UNKNOWN
     return Crop(grey, mask, cells)

@@ -62,5 +62,5 @@ def _tone_curve(mean: float, rng: np.random.Generator, roughness: float) -> np.n
     """Contrast about the mean, as a power or in a straight line (less of which is haze), and then exposure."""
     levels, contrast = np.arange(256) / mean, log_uniform(rng, 0.4, 2.4) ** (roughness * rng.choice([0.3, 1, 1]))
     tones = mean * (levels**contrast if rng.random() < 0.4 else 1 + (levels - 1) * contrast)
-    exposure = min(log_uniform(rng, 0.4, 2.4) ** (roughness * rng.choice([0.3, 1])), max(205 / mean, 1))
+    exposure = min(log_uniform(rng, 0.4, 2.4) ** (roughness * rng.choice([0.3, 1])), max(185 / mean, 1))
     return np.clip(tones * exposure + 0.5, 0, 255).astype(np.uint8)

@@ -12,7 +12,7 @@ from crackkit.training.datasets import UNKNOWN
 # Fan et al. 2022, equation 13.
 PAPER_L2 = 0.0005
 # Of the area, the surface and the view; and of each area's Dice.
-CHOICE_WEIGHTS, AREA_DICE = (0.8, 0.1, 0.1), 0.08
+CHOICE_WEIGHTS, AREA_DICE = (0.8, 0.3, 0.25), 0.08
 
 
 def _cross_entropy(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:

@@ -94,7 +94,15 @@ _EVERY_SET = _MIT_SETS | {
 }
 
 # How much more a set counts where mostly areas are learnt, and where mostly cracks.
-_FOR_AREAS = {"dsps": 1.3, "dnit_potholes": 1.7, "paveseg": 1.3, "dnit": 1, "close_potholes": 1, "nha12d_forward": 0.8}
+_FOR_AREAS = {
+    "dsps": 1.3,
+    "dnit_potholes": 1.9,
+    "paveseg": 1.3,
+    "dnit": 1,
+    "close_potholes": 1,
+    "nha12d_forward": 1,
+    "nha12d_down": 0.65,
+}
 _FOR_CRACKS = {"dsps": 0.5, "dnit_potholes": 0.15, "rdd_motorbike": 0.5, "dnit": 0.6, "paveseg": 1}
 
 _SURVEY = Recipe(
@@ -152,11 +160,12 @@ RECIPES = {
         sources={name: replace(s, share=s.share * _FOR_AREAS.get(name, 0.4)) for name, s in _EVERY_SET.items()},
         scenes=500,
         scene_share=0.03,
-        streets=1500,
-        street_share=0.2,
+        streets=1800,
+        street_share=0.3,
+        concrete_share=0.2,
         clean_lines=0.04,
         joint_like=0,
-        roughness=0.8,
+        roughness=0.9,
         fine_tuning=True,
         areas_only=True,
     ),

@@ -91,8 +91,8 @@ def _add_things_on_top(canvas: _Canvas, scale: Scale, rng: np.random.Generator, 
             canvas.label(cv2.medianBlur((canvas.grey != bare).view(np.uint8), 7), Class.NOT_PAVEMENT, sure=False)
         else:
             canvas.label(cover, Class.COVER)
-    if rng.random() < 0.22 * often:
-        hide = (areas.verge, areas.snow, areas.leaves, areas.gravel)[rng.choice(4, p=[0.32, 0.2, 0.28, 0.2])]
+    if rng.random() < 0.36 * often:
+        hide = (areas.verge, areas.snow, areas.leaves, areas.gravel)[rng.choice(4, p=[0.22, 0.28, 0.3, 0.2])]
         share = hide(canvas.grey, scale, rng)
         canvas.mask[share > 0.5] = labels.ROAD
         if hide is areas.leaves:  # a stray leaf hides nothing
