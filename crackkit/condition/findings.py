@@ -150,6 +150,7 @@ def _sum_parts(parts: pd.DataFrame, ground: Ground, settings: ScoringSettings) -
         wheel_paths[alligator] += shapely.area(inside_boxes(shapes[alligator], -1e3, left, 1e9, right))
     along_from, _, along_to, _ = shapely.bounds(shapes).T
     middle, half = ground.place_at((along_from + along_to) / 2), (along_to - along_from) / 2
-    rows = parts.assign(area_m2=shapely.area(shapes), wheel_path_m2=wheel_paths, start=middle - half, end=middle + half)
-    how = {"kind": "first", "area_m2": "sum", "wheel_path_m2": "sum", "start": "min", "end": "max"}
+    sums = {"area_m2": shapely.area(shapes), "outline_m": shapely.length(shapes), "wheel_path_m2": wheel_paths}
+    rows = parts.assign(**sums, start=middle - half, end=middle + half)
+    how = {"kind": "first", "start": "min", "end": "max"} | dict.fromkeys(sums, "sum")
     return rows.rename(columns={"cell": "unit"}).groupby(["pattern", "unit"]).agg(how)

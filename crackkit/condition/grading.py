@@ -27,8 +27,8 @@ def class_of(size: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
 
 
 def grade_areas(areas: pd.DataFrame, settings: ScoringSettings) -> np.ndarray:
-    """`areas` has the `name` of each kind, area_m2, whether it is a net of `closed` cells, and its cracks' length_m,
-    crosswise_m, open_m and open_width_mm.
+    """`areas` has the `name` of each kind, area_m2, outline_m, whether it is a net of `closed` cells, and its cracks'
+    length_m, crosswise_m, open_m and open_width_mm.
     """
     area_m2, width_mm = areas["area_m2"].to_numpy(), areas["open_width_mm"].to_numpy()
     by_kind = {
@@ -56,7 +56,7 @@ def _alligator(areas: pd.DataFrame, limits_mm: tuple[float, float]) -> np.ndarra
     length_m, area_m2 = areas["length_m"].to_numpy(), areas["area_m2"].to_numpy()
     spalling = class_of(areas["open_width_mm"].to_numpy(), limits_mm)
     parallel = (areas["crosswise_m"].to_numpy() < _PARALLEL_SHARE * length_m) & ~areas["closed"].to_numpy()
-    # Each piece of a net has half of four sides to itself.
-    piece_m = 2 * area_m2 / np.maximum(length_m, 1e-9)
+    # Each piece of a net has half of four sides to itself. The cracks round the net are not shared.
+    piece_m = 2 * area_m2 / np.maximum(length_m - areas["outline_m"].to_numpy() / 2, 1e-9)
     broken = piece_m < np.array([0, _SMALL_PIECE_M, _PIECE_M])[spalling]
     return np.where(parallel, spalling == 2, 1 + broken)

@@ -22,6 +22,8 @@ from crackkit.measure.segments import Branches, Segments, branches_of
 _SPILL_M = 0.15
 # A region counts as a net if this share of it is one. A detector leaves many cells of a real net open.
 _NET_SHARE = 1 / 3
+# Where the model sees alligator cracking, it takes this many large cells to say block.
+_GRID_CELLS = 7
 # Blocks are borne out in a window of road if cracks would cross it this many times, both along and across.
 _BLOCK_WINDOW_M, _BLOCK_CROSSINGS = 8.0, 1.5
 
@@ -43,11 +45,10 @@ def find_regions(branches: Branches, areas: pd.DataFrame, ground: Ground) -> tup
             free = free[order]
         nets = list(find_patterns(branches))
         shapes = _outside(np.array([_seen_part(net.area, ground) for net, _ in nets], object), _shapes(regions))
-        # Missed cross cracks leave large cells in alligator cracking. The cracks inside them show how fine it is.
         in_alligator = shapely.area(_outside(shapes, seen["alligator"])) < shapely.area(shapes) / 2
-        for (net, members), shape, doubtful in zip(nets, shapes, in_alligator, strict=True):
-            fine = 2 * shape.area < ALLIGATOR_CELL_M * segments.length_m[free[members]].sum()
-            if len(members) and shape.area > 0 and not (net.kind == "block" and doubtful and fine):
+        for (net, members), shape, contested in zip(nets, shapes, in_alligator, strict=True):
+            gap = contested and _is_gap(net, segments.length_m[free[members]].sum())
+            if len(members) and shape.area > 0 and not gap:
                 region_of[free[members]] = len(regions)
                 regions.append(net._replace(area=shape))
 
@@ -73,6 +74,12 @@ def holders(shapes: np.ndarray, points: np.ndarray) -> np.ndarray:
         for number, (low, high) in enumerate(np.searchsorted(x, shapely.bounds(shapes)[:, [0, 2]])):
             holder[order[low:high][shapely.intersects_xy(shapes[number], x[low:high], y[low:high])]] = number
     return holder
+
+
+def _is_gap(net: Pattern, crack_m: float) -> bool:
+    """Missed cracks leave large cells in alligator cracking. Unlike blocks they are few, or full of loose cracks."""
+    few, fine = net.area.area < _GRID_CELLS * net.cell_m**2, 2 * net.area.area < ALLIGATOR_CELL_M * crack_m
+    return net.kind == "block" and (few or fine)
 
 
 def _merged(regions: list[Pattern]) -> tuple[list[Pattern], np.ndarray]:

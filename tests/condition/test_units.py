@@ -67,7 +67,8 @@ def test_a_pattern_counts_as_its_area_and_its_cracks_not_again(drive):
 
 
 def test_the_alligator_proxy_is_a_setting(drive):
-    road = drive().pattern("alligator", (0, 10), (0, 0.2), 12)
+    road = drive().pattern("alligator", (0, 10), (0, 0.4), 12)
+    road.pieces *= 3
     assert road.score().distresses.severity.tolist() == ["M"]
     assert road.score(alligator_limits_mm=(3, 10)).distresses.severity.tolist() == ["H"]
 
