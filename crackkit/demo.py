@@ -17,7 +17,7 @@ from crackkit.synthetic.road import CONDITIONS, Road, cracked_road
 SEED, SECTION_M, MM_PER_PX, FRAME_M = 3, 45, 3.0, 3.0
 ROUTE = "DEMO"
 _UNITS = """
-SELECT from_m, to_m, crack_length_m, crack_pci, rating,
+SELECT from_m, to_m, crack_length_m, pci, crack_pci, rating,
     alligator_low_m2 + alligator_medium_m2 + alligator_high_m2 AS alligator_m2
 FROM latest_units ORDER BY from_m
 """
@@ -34,7 +34,7 @@ class Demo:
     report: Path
 
     def __str__(self) -> str:
-        measures = {"crack_length_m": "crack length, m", "alligator_m2": "alligator, m2", "crack_pci": "crack_pci"}
+        measures = {"crack_length_m": "crack length, m", "alligator_m2": "alligator, m2", "pci": "pci"}
         lines = [
             " " * 10 + "".join(f"{heading:>18}" for heading in measures.values()),
             f"{'unit':>10}" + f"{'found':>11}{'true':>7}" * len(measures),
@@ -47,7 +47,7 @@ class Demo:
             f"{self.summary}\n\n{table}\n\n"
             f"Survey: {self.survey}\nStore:  {self.store}\nReport: {self.report}\n\n"
             f"Open the report in a browser, or try:\n"
-            f'  crackkit query --store {shlex.quote(str(self.store))} "SELECT name, crack_pci FROM latest_sections"'
+            f'  crackkit query --store {shlex.quote(str(self.store))} "SELECT name, pci, rating FROM latest_sections"'
         )
 
 
@@ -73,10 +73,12 @@ def run_demo(out: Path | str = "crackkit-demo") -> Demo:
 
 def _beside_truth(units: pd.DataFrame, road: Road) -> pd.DataFrame:
     stretches = list(zip(units.from_m, units.to_m, strict=True))
+    true_pci = [road.crack_pci(*ends) for ends in stretches]  # nothing but cracks is drawn
     return units.assign(
         true_crack_length_m=[road.crack_length_m(*ends) for ends in stretches],
         true_alligator_m2=[
             road.distresses(*ends).query("distress == 'alligator'").quantity.sum() for ends in stretches
         ],
-        true_crack_pci=[road.crack_pci(*ends) for ends in stretches],
+        true_pci=true_pci,
+        true_crack_pci=true_pci,
     )
