@@ -96,10 +96,12 @@ def _survey(number: int, year: int, unit_count: int, crack_count: int) -> dict[s
     along_m = np.arange(0, unit_count * UNIT_M, FRAME_M)
     images = pd.DataFrame({"along_m": along_m, "chainage_m": along_m, "length_m": FRAME_M, "status": "ok"})
     images.loc[rng.random(len(images)) < 0.003, ["status", "reason"]] = "rejected", "too dark"
+    deducts, steps = (rows.rename(columns={"unit": "unit_id"}) for rows in (sheet.deducts, sheet.steps))
     return {
-        "units": units,
-        "distresses": sheet.deducts.rename(columns={"unit": "unit_id"}),
-        "cdv_steps": sheet.steps.rename(columns={"unit": "unit_id"}).assign(score="crack_pci"),
+        "units": units.assign(pci=units.crack_pci, pci_rating=units.rating),
+        "distresses": deducts,
+        "pci_distresses": deducts.assign(source="images"),
+        "cdv_steps": pd.concat([steps.assign(score="crack_pci"), steps.assign(score="pci")]),
         "cracks": cracks,
         "crack_widths": widths.assign(sealed=False, length_m=widths.crack_length_m / 8),
         "hpms": places.assign(cracking_percent=np.minimum(wear, 54).astype(int)),
