@@ -81,28 +81,27 @@ def cut(pool: Pool, rng: np.random.Generator, size: int, roughness: float = 1.0,
     if not anywhere and aim < len(pool.places[index]) and len(spots := pool.places[index][aim]):
         centre = spots[rng.integers(len(spots))] + rng.uniform(-0.4, 0.4, 2) * size / zoom
     margin = np.minimum(0.45 * size / zoom, extent / 2)
-    centre = np.clip(centre, margin, extent - margin).round()
-
     stretch = log_uniform(rng, 0.7, 1.4) ** roughness if rng.random() < 0.3 else 1.0
     angle = rng.integers(4) * np.pi / 2 + rng.choice([0, rng.normal(0, 0.1), rng.uniform(-0.8, 0.8)])
-    view, before, after, chance, blank = source.view, np.eye(3), np.eye(3), 0.7 if anywhere else rng.random(), False
-    if view == "forward" and chance < 0.5:
-        angle = rng.normal(0, 0.04)
-    elif view == "forward" and chance < 0.85:
-        centre[1], view = round(max(centre[1], rng.uniform(0.5, 0.7) * extent[1])), "down"
+    view, before, after, chance = source.view, np.eye(3), np.eye(3), 0.7 if anywhere else rng.random()
+    if view == "forward" and 0.5 <= chance < 0.9:
+        view, squash = "down", log_uniform(rng, 0.17, 0.65)
+        margin[1] *= squash
+        centre[1] = centre[1] if centre[1] > 0.45 * extent[1] else rng.uniform(0.45, 1) * extent[1]
         horizon_px = max(centre[1] - source.horizon * extent[1], 0.8 * size / zoom)
-        after = _tilted(rng.uniform(0.35, 0.75), horizon_px, centre[0] - extent[0] / 2)
+        after = _tilted(squash, horizon_px, centre[0] - extent[0] / 2)
     elif view == "forward":
-        view = None
-    elif view == "down" and chance < 0.07 and pool.side_px >= size:
-        zoom, view, blank = zoom * 1.3, "forward", True
+        view, angle = (view, rng.normal(0, 0.04)) if chance < 0.5 else (None, angle)
+    elif view == "down" and chance < 0.05 and pool.side_px >= size:
+        zoom, view = zoom * 1.3, "forward"
         before = np.linalg.inv(_tilted(rng.uniform(0.4, 0.7), size * rng.uniform(0.9, 1.8), rng.normal(0, size / 4)))
+    centre = np.clip(centre, margin, extent - margin).round()
     turn = np.array([[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
     turn = turn @ np.diag([rng.choice([-1, 1]) * stretch / zoom, 1 / stretch / zoom, 1])
     matrix = _shifted(centre) @ after @ turn @ before @ _shifted([-size / 2] * 2)
 
     grey, mask = _warp(lesson.grey, matrix, size, cv2.INTER_LINEAR), _warp(lesson.mask, matrix, size)
-    if blank:  # squashed labels break up
+    if source.view == "down" and view == "forward":  # squashed labels break up
         mask[:] = UNKNOWN
     cells = np.empty((3, size // CELL_PX, size // CELL_PX), np.uint8)
     cells[0] = _warp(lesson.areas, np.linalg.inv(_middles(AREA_PX)) @ matrix @ _middles(CELL_PX), size // CELL_PX)
