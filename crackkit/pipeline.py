@@ -22,6 +22,7 @@ from crackkit.labels import ROAD, Class
 from crackkit.measure import LINES_SCHEMA, TOTALS_SCHEMA, Lines, clean_mask, lines_table, measure_frame
 from crackkit.measure.outlines import OUTLINES_TYPE, on_the_drive, outlines_of, outlines_table
 from crackkit.survey import Frame, FrameRejected, Rig, read_frame
+from crackkit.survey.focus import rejecting_soft_runs
 from crackkit.survey.quality import NotSeen
 
 if TYPE_CHECKING:
@@ -128,7 +129,8 @@ def assemble(plan: survey.SurveyPlan, frames: pa.Table) -> Assembly:
     flat = FRAMES_SCHEMA.names[:-2]
     read = frames.select([name for name in flat if name in frames.column_names])  # older ones lack some
     read = read.to_pandas().reindex(columns=flat)
-    placement = survey.place_frames(plan, read[PLACING_COLUMNS])
+    judged = rejecting_soft_runs(read, plan.frames.set_index("image")["camera"], plan.rig)
+    placement = survey.place_frames(plan, judged[PLACING_COLUMNS])
     lines = pa.Table.from_struct_array(pc.list_flatten(frames["lines"]))
     lines = lines.add_column(0, "image", frames["image"].take(pc.list_parent_indices(frames["lines"])))
     lines, outlines, corrected, notes = _on_the_road(lines, outlines_table(frames), plan, placement, read)

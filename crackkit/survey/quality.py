@@ -24,6 +24,7 @@ BLOCKS, PATCHES = 8, 16  # on each side of the picture
 COARSEST_PX, FINE_ENOUGH_MM = 1.5, 1.5
 DARKEST, WHITE = 20, 248  # real frames at half exposure reach 29
 MOST_CLIPPED = 0.98
+BLURRED = "too blurred or noisy"
 
 # Detail is counted in waves across a patch. A crack is taken to show while it is a quarter of a wave wide: the blur
 # that ends the detail there leaves it a third of its darkness.
@@ -64,7 +65,7 @@ def finest_crack_mm(grey: np.ndarray, scale: Scale, valid: np.ndarray | None = N
     finest_mm = finest_px * np.array([scale.across_mm, np.mean(scale), scale.down_mm, np.mean(scale)])
     worst_mm = round(float(finest_mm.max()), 1)
     if ((finest_px > COARSEST_PX) & (finest_mm > FINE_ENOUGH_MM)).any():
-        cause = "too dark" if np.median(levels) < 2 * DARKEST else "too blurred or noisy"
+        cause = "too dark" if np.median(levels) < 2 * DARKEST else BLURRED
         raise NotSeen(cause, worst_mm if np.isfinite(worst_mm) else None)
     return worst_mm
 

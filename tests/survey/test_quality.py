@@ -2,12 +2,14 @@
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from crackkit.scale import Scale
-from crackkit.survey import read_frame
+from crackkit.survey import Rig, read_frame
+from crackkit.survey.focus import rejecting_soft_runs
 from crackkit.survey.quality import NotSeen, finest_crack_mm
 from crackkit.synthetic import asphalt
 
@@ -87,6 +89,14 @@ def test_the_finest_crack_is_a_pixel_at_best_and_grows_with_blur():
 
 def test_blur_of_a_few_very_small_pixels_hides_no_crack_that_matters():
     assert finest_crack_mm(taken(ROAD, 4), Scale(0.5, 0.5)) <= 1.5
+
+
+def test_a_run_of_soft_frames_is_not_seen_though_a_lone_one_is():
+    finest_px = [1, 1, 1.4, 1, 1, 1, 1, *[1.35] * 6, 1, 1, 1, 1, 1]
+    read = pd.DataFrame({"image": list("abcdefghijklmnopqr"), "status": "ok", "reason": None})
+    cameras, rig = pd.Series("", read.image), Rig(cameras={"": {"mm_per_px": 4}})
+    judged = rejecting_soft_runs(read.assign(finest_crack_mm=np.multiply(finest_px, 4)), cameras, rig)
+    assert "".join(judged.image[judged.status == "rejected"]) == "hijklm"
 
 
 def test_the_side_under_a_failed_lamp_is_not_seen(delivery):
