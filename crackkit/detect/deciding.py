@@ -40,6 +40,18 @@ def decide(crack: np.ndarray, sealed: np.ndarray, decision: Decision) -> np.ndar
     return mask
 
 
+def parts_with_a_core(likely: np.ndarray, certain: np.ndarray) -> np.ndarray:
+    """The connected parts of one boolean mask that hold some of another."""
+    count, parts = cv2.connectedComponents(likely.view(np.uint8))
+    return (np.bincount(parts[certain & likely], minlength=count) > 0)[parts]
+
+
+def worth_drawing(cracked: np.ndarray, decision: Decision) -> np.ndarray:
+    """1 for the cells that the Parallel ResNet must draw, from the context network's chance that each is cracked."""
+    likely = cv2.dilate((cracked >= decision.screen).view(np.uint8), np.ones((3, 3))).view(bool)
+    return parts_with_a_core(likely, cracked >= decision.screen_core).view(np.uint8)
+
+
 def _sealed_cells(chance: np.ndarray, cell_of_pixel: np.ndarray, threshold: float) -> np.ndarray:
     """The crack's pixels vote, so that a doubtful spot in a band of sealant is not graded as a wide opening."""
     if chance.max() <= threshold:

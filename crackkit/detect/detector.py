@@ -11,7 +11,7 @@ import numpy as np
 
 from crackkit.detect import tiling
 from crackkit.detect.architecture import CELL_PX, CRACKED, SEALANT, Architecture, Decision
-from crackkit.detect.deciding import decide
+from crackkit.detect.deciding import decide, worth_drawing
 from crackkit.detect.devices import resolve_device
 from crackkit.detect.model_file import Model, read_model, resolve_model
 from crackkit.detect.sighting import Sighting, read_verdicts
@@ -90,7 +90,7 @@ class Detector:
             own = block.within(seen).times(1 / CELL_PX).slices
             chances[:, *block.times(1 / CELL_PX).slices] = verdicts[:, *own]
             wanted = np.zeros(verdicts[CRACKED].shape, np.uint8)
-            wanted[own] = cv2.dilate((verdicts[CRACKED] >= self.decision.screen).view(np.uint8), np.ones((3, 3)))[own]
+            wanted[own] = worth_drawing(verdicts[CRACKED], self.decision)[own]
             self._draw(crack[seen.slices], wanted, lit, features)
         return crack, chances
 
@@ -123,7 +123,8 @@ def reference_detector(model: Model) -> Detector:
 
     from crackkit.detect.torch_runtime import TorchRuntime
 
-    return Detector(TorchRuntime(model, "cpu", torch.float32), model.architecture, replace(model.decision, screen=0))
+    everywhere = replace(model.decision, screen=0, screen_core=0)
+    return Detector(TorchRuntime(model, "cpu", torch.float32), model.architecture, everywhere)
 
 
 @lru_cache(maxsize=2)

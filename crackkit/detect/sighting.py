@@ -8,6 +8,7 @@ import numpy as np
 
 from crackkit import labels
 from crackkit.detect.architecture import AREA, CELL_PX, SURFACE, VIEW, Decision
+from crackkit.detect.deciding import parts_with_a_core
 from crackkit.labels import AREAS, SURFACES, VIEWS, Class
 
 # What looks like a crack in these is grass, a rim or loose stone.
@@ -82,7 +83,5 @@ def decide_areas(chances: np.ndarray, decision: Decision) -> np.ndarray:
     for area, chance in zip(AREAS[:0:-1], chances[:0:-1], strict=True):  # potholes last, as they lie in other areas
         core = decision.pothole_core if area == Class.POTHOLE else decision.area_core
         if (certain := chance >= core).any():
-            count, parts = cv2.connectedComponents((chance >= LIKELY * core).view(np.uint8))
-            kept = np.bincount(parts[certain], minlength=count) > 0
-            areas[kept[parts]] = area
+            areas[parts_with_a_core(chance >= LIKELY * core, certain)] = area
     return areas
