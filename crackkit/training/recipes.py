@@ -170,6 +170,9 @@ RECIPES = {
         areas_only=True,
     ),
 }
+RECIPES["open-areas"] = replace(
+    RECIPES["areas"], steps=4000, sources=_MIT_SETS, streets=1500, street_share=0.28, concrete_share=0.25
+)
 # A user's few pictures must not overwrite batch norm's statistics.
 FINE_TUNING = Recipe(
     NETWORK,
