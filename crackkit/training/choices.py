@@ -24,7 +24,7 @@ THRESHOLDS = (0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.625, 0.65, 0.7, 0.8)
 CORES = (0.8, 0.9, 0.95, 0.98)
 # On survey frames lower values let scraps of texture through; and smoothing leaves a sure hairline at only 0.62.
 SURVEY_THRESHOLD, LOWEST_SURVEY_CORE = 0.5, 0.9
-AREA_CORES = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95)
+AREA_CORES = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)
 # Validation roads are all distressed, so they do not show the false areas that a lower core finds on sound road.
 LOWEST_AREA_CORE = 0.8
 CALIBRATION_CROPS = 32

@@ -113,12 +113,11 @@ def _apply_boxes(areas: np.ndarray, mask: np.ndarray, example: Example) -> None:
             mask[box.slices][_dark_bands(example.grey)[box.slices]] = labels.SEALED
             inside |= one_of(Class.PATCH)  # sealant often runs round one
         elif box.kind in AREAS and inside.size:
-            down, across = np.abs(np.ogrid[-1 : 1 : len(inside) * 1j]), np.abs(np.linspace(-1, 1, inside.shape[1]))
+            down, across = np.meshgrid(*(np.abs(np.linspace(-1, 1, side)) for side in inside.shape), indexing="ij")
+            is_net = one_of(box.kind) & NETS  # a net runs the length of its box; a patch may be rounded
+            middle = (down < 0.9) & (across < 0.65) if is_net else down**3 + across**3 < 0.8**3
             inside |= one_of(box.kind)
-            is_net = one_of(box.kind) & NETS  # a net runs the length of its box; a patch may be oval
-            inside[(down[:, None] < 0.9) & (across < 0.65) if is_net else np.hypot(down[:, None], across) < 0.7] = (
-                one_of(box.kind)
-            )
+            inside[middle] = one_of(box.kind)
 
 
 def _dark_bands(grey: np.ndarray) -> np.ndarray:

@@ -7,12 +7,16 @@ from torch.nn import functional
 from crackkit import labels
 from crackkit.detect.architecture import AREA, CELL_PX, CHOICES
 from crackkit.detect.network import CrackNetwork
+from crackkit.labels import Class
 from crackkit.training.datasets import UNKNOWN
+from crackkit.training.lessons import one_of
 
 # Fan et al. 2022, equation 13.
 PAPER_L2 = 0.0005
 # Of the area, the surface and the view; and of each area's Dice.
 CHOICE_WEIGHTS, AREA_DICE = (0.8, 0.3, 0.25), 0.08
+# Most potholes are a few cells across, and would otherwise be lost among the rest.
+POTHOLE_EXTRA, _POTHOLE = 4, int(one_of(Class.POTHOLE))
 
 
 def _cross_entropy(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:
@@ -74,7 +78,8 @@ def class_loss(verdicts: Tensor, allowed: Tensor) -> Tensor:
         logs = verdicts[:, choice].log_softmax(1)
         bits = torch.arange(logs.shape[1], device=logs.device, dtype=torch.uint8)[:, None, None]
         may_be = ((allowed[:, plane, None] >> bits) & 1).float()
-        loss = loss - weight * (logs + (may_be - 1) * 1e4).logsumexp(1).mean()
+        in_pothole = (allowed[:, plane] == _POTHOLE) * (choice == AREA)
+        loss = loss - weight * ((logs + (may_be - 1) * 1e4).logsumexp(1) * (1 + POTHOLE_EXTRA * in_pothole)).mean()
         if choice == AREA:
             chances, surely = logs.exp(), may_be * (may_be.sum(1, keepdim=True) == 1)
             hit, false, true = (v.sum((0, 2, 3))[1:] for v in (chances * surely, chances * (1 - may_be), surely))
