@@ -67,8 +67,8 @@ def drawn(cracks, shape, scale):
 
 def look_alikes():
     """Metres of false crack in ten pictures (16 m2) of each."""
-    scale, false_m = Scale(2, 2), {}
-    for draw in (None, *distractors.SURFACE, *distractors.FITTINGS, distractors.shadow, distractors.tree_shade):
+    scale, false_m, fittings = Scale(2, 2), {}, (distractors.stud, distractors.manhole)
+    for draw in (None, *distractors.SURFACE, *fittings, distractors.shadow, distractors.tree_shade):
         name = draw.__name__ if draw else "plain asphalt"
         for _ in range(10):
             grey = synthetic.asphalt(rng, (640, 640), scale)

@@ -45,10 +45,11 @@ class Sighting:
         return classes
 
     def on_pavement(self) -> "Sighting":
-        """Without the cracks that lie where there can be none."""
-        if self.areas is None or not np.isin(self.areas, _WITHOUT_CRACKS).any():
+        """Without the cracks that lie where there can be none. On asphalt, a line that looks like a joint is a crack."""
+        without = [*_WITHOUT_CRACKS, *[Class.JOINT] * (self.surface == "concrete")]
+        if self.areas is None or not np.isin(self.areas, without).any():
             return self
-        return replace(self, cracks=self.cracks * ~self._pixels_of(_WITHOUT_CRACKS))
+        return replace(self, cracks=self.cracks * ~self._pixels_of(without))
 
     def resized(self, size: Sequence[int]) -> "Sighting":
         """For the same picture at another (width, height)."""

@@ -118,7 +118,7 @@ def snow(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> np.ndarray
     crust = _blotches(rng, grey.shape, log_uniform(rng, 6, 80), rng.uniform(0.3, 0.8))
     grain = log_uniform(rng, 0.006, 0.06) * (crust + _relief(crust, rng) * rng.random()) + 0.015 * lying
     grey *= min(1, rng.uniform(60, 120) / grey.mean())
-    paint(grey, share, rng.uniform(185, 248) * (1 + grain) + (grey - grey.mean()) * rng.choice([0, 0, 0.12]).item())
+    paint(grey, share, rng.uniform(200, 248) * (1 + grain) + (grey - grey.mean()) * rng.choice([0, 0, 0.12]).item())
     return share
 
 

@@ -15,7 +15,7 @@ _STEP_PX = 2
 
 def with_clean_line(crop: Crop, rng: np.random.Generator, may_be_straight: bool) -> Crop:
     """A crack that differs from a joint only in bending; or, on asphalt, not even in that."""
-    side, straight = len(crop[0]), may_be_straight and rng.random() < 0.3
+    side, straight = len(crop[0]), may_be_straight and rng.random() < 0.55
     width_px = log_uniform(rng, 1.3, 12 if straight or rng.random() < 0.85 else 24)
     steps = int((1.2 if straight else rng.uniform(0.15, 1.2)) * side)
     turns = gaussian_filter1d(rng.standard_normal(steps), log_uniform(rng, max(2, width_px / 2), 70))

@@ -77,7 +77,7 @@ def some_cracks(
 ) -> tuple[list[DrawnCrack], float]:
     """And the size of their cells in m, if they are a net."""
     pixel_mm, cell_m = max(scale), 0.0
-    kind = rng.choice(["none", "narrow", "wide", "net", "sealed"], p=[0.2, 0.36, 0.14, 0.2, 0.1])
+    kind = rng.choice(["none", "narrow", "wide", "net", "sealed"], p=[0.19, 0.33, 0.14, 0.19, 0.15])
     if kind in ("none", "sealed"):
         return _sealant(rng, extent_m, scale) if kind == "sealed" else [], cell_m
     plain = not concrete and rng.random() < 0.45  # even in width and shade, as a fresh crack can be

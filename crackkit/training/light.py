@@ -63,4 +63,6 @@ def _tone_curve(mean: float, rng: np.random.Generator, roughness: float) -> np.n
     levels, contrast = np.arange(256) / mean, log_uniform(rng, 0.4, 2.4) ** (roughness * rng.choice([0.3, 1, 1]))
     tones = mean * (levels**contrast if rng.random() < 0.4 else 1 + (levels - 1) * contrast)
     exposure = min(log_uniform(rng, 0.4, 2.4) ** (roughness * rng.choice([0.3, 1])), max(185 / mean, 1))
+    if rng.random() < 0.1 * roughness**2:  # washed out, which must not pass for snow
+        tones, exposure = mean * levels ** rng.uniform(0.4, 0.8), rng.uniform(150, 200) / mean
     return np.clip(tones * exposure + 0.5, 0, 255).astype(np.uint8)

@@ -62,7 +62,7 @@ def tile_loss(network: CrackNetwork, grey: Tensor, mask: Tensor, allowed: Tensor
     screening = _cross_entropy(verdicts[:, :1], holds_crack, known_cells * (1 + 2 * holds_crack)) / cells.numel()
     sealant = functional.max_pool2d((mask == labels.SEALED).float(), CELL_PX)
     sealing = _cross_entropy(verdicts[:, 1:2], sealant, cells) / (cells.sum() + 1)
-    loss = 4 * _cross_entropy(logits, cracked, weight) / mask.numel() + 1.6 * dice + 0.7 * screening + 0.3 * sealing
+    loss = 4 * _cross_entropy(logits, cracked, weight) / mask.numel() + 1.6 * dice + 0.7 * screening + 0.5 * sealing
     return loss + class_loss(verdicts, allowed) if network.architecture.classes else loss
 
 

@@ -35,7 +35,8 @@ class _Canvas:
 
     def label(self, share: np.ndarray, area: Class, *, sure: bool = True) -> None:
         """Something now hides what was there."""
-        self.mask[share > 0.5] = labels.ROAD
+        # The crack networks see too little to tell a drawn joint from a straight crack, and are not asked to.
+        self.mask[share > 0.5] = UNKNOWN if area == Class.JOINT else labels.ROAD
         self.areas[grown(coarse(share) > 0.1, 1)] |= one_of(area)
         self.areas[coarse(share) > 0.5] = one_of(area) if sure else one_of(area, Class.ROAD)
 
@@ -88,6 +89,7 @@ def _add_things_on_top(canvas: _Canvas, scale: Scale, rng: np.random.Generator, 
     if rng.random() < 0.3:
         bare = canvas.grey.copy()
         if (cover := distractors.FITTINGS[rng.integers(len(distractors.FITTINGS))](canvas.grey, scale, rng)) is None:
+            canvas.mask[canvas.grey != bare] = UNKNOWN  # a dead column is just like a crack, and is mended beforehand
             canvas.label(cv2.medianBlur((canvas.grey != bare).view(np.uint8), 7), Class.NOT_PAVEMENT, sure=False)
         else:
             canvas.label(cover, Class.COVER)
@@ -112,7 +114,7 @@ def scene(backgrounds: Sequence[Pool], rng: np.random.Generator, side: int, conc
 
     for _ in range(rng.choice([0, 1, 1, 2, 2, 3])):
         _add_look_alike(canvas, scale, rng)
-    if canvas.surface and rng.random() < (0.3 if canvas.surface == "concrete" else 0.06):
+    if canvas.surface and rng.random() < (0.3 if canvas.surface == "concrete" else 0.15):
         _add_straight_line(canvas, scale, rng)
     cracks, cell_m = some_cracks(rng, np.array(scale) * side / 1000, scale, texture, canvas.surface == "concrete")
     patched, patch_first = street and rng.random() < 0.3, rng.random() < 0.25

@@ -90,7 +90,7 @@ def test_plain_asphalt_has_no_crack(detector, photographed, seed):
     assert not detector.detect(photographed([], (512, 512), seed=seed)[0], TWO_MM).any()
 
 
-@pytest.mark.parametrize("draw", [*distractors.SURFACE, *distractors.FITTINGS, distractors.shadow])
+@pytest.mark.parametrize("draw", [*distractors.SURFACE, distractors.stud, distractors.manhole, distractors.shadow])
 def test_look_alikes_are_seldom_taken_for_cracks(detector, draw):
     rng, false_m = np.random.default_rng(6), 0
     for _ in range(8):

@@ -54,7 +54,7 @@ def test_weights_trained_on_patches_are_run_on_patches():
 
 
 def test_folding_batch_norm_and_branches_changes_nothing(survey_model):
-    network, picture = CrackNetwork(survey_model.architecture), torch.rand(2, 1, 64, 96) * 255
+    network, picture = CrackNetwork(survey_model.architecture), torch.rand(2, 1, 64, 128) * 255
     network(picture)  # gives batch norm statistics to fold
     torch.testing.assert_close(for_inference(network)(picture), network.eval()(picture), atol=1e-4, rtol=1e-4)
 

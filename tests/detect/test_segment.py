@@ -1,3 +1,4 @@
+import json
 import pickle
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from PIL import Image
+from safetensors import safe_open
 
 import crackkit
 from crackkit.cli import main
@@ -33,6 +36,23 @@ def test_the_command_writes_masks_and_names_what_it_cannot_read(tmp_path, save, 
     mask = cv2.imread(str(tmp_path / "out/a.b.png"), cv2.IMREAD_UNCHANGED)
     assert np.unique(mask).tolist() == [0, 255]
     assert compare_masks(mask > 0, cracked_frame[1][400:701, 500:903] > 0).lines.f1 > 0.95
+
+
+def test_classes_are_a_palette_that_measure_reads_as_the_same_cracks(tmp_path, save):
+    save(tmp_path / "in/a.jpg")
+    for out, flags in (("plain", []), ("classes", ["--classes"])):
+        CliRunner().invoke(main, ["segment", str(tmp_path / "in"), "--out", str(tmp_path / out), *flags])
+    with Image.open(tmp_path / "classes/a.png") as classes:
+        assert classes.mode == "P" and np.unique(classes).tolist() == [0, 1]
+    plain, by_class = (crackkit.measure_masks(tmp_path / out, 2).crack_length_m[0] for out in ("plain", "classes"))
+    assert plain == by_class > 0
+
+
+def test_a_model_of_format_1_finds_cracks_and_knows_no_classes(cracked_frame):
+    with safe_open(model_file.resolve_model("cfd").path, "np") as file:
+        assert json.loads(file.metadata()["crackkit"])["format"] == 1
+    seen = load_detector("cfd", "cpu").see(cracked_frame[0][400:701, 500:903])
+    assert seen.cracks.any() and (seen.areas, seen.surface, seen.forward) == (None, None, None)
 
 
 def test_a_black_border_adds_nothing_to_the_mask(tmp_path, cracked_frame):
@@ -76,7 +96,7 @@ def test_loading_a_model_never_runs_code(tmp_path):
 
 def test_a_model_of_a_newer_format_is_refused(tmp_path, survey_model, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(model_file, "FORMAT_VERSION", 2)
+        patch.setattr(model_file, "FORMAT_VERSION", model_file.FORMAT_VERSION + 1)
         model_file.write_model(survey_model, tmp_path / "next.safetensors")
     with pytest.raises(crackkit.CrackkitError, match="newer crackkit"):
         load_detector(tmp_path / "next.safetensors")

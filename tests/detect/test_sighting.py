@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 
 from crackkit import labels
 from crackkit.detect import Sighting
 from crackkit.detect.architecture import Decision
 from crackkit.detect.sighting import decide_areas
-from crackkit.labels import AREAS, Class
+from crackkit.labels import AREAS, SURFACES, Class
 
 
 def cracked_across(area):
@@ -33,3 +35,10 @@ def test_a_crack_ends_where_the_pavement_does():
 def test_areas_keep_their_place_at_another_size():
     classes = cracked_across(Class.PATCH).resized((400, 30)).classes()
     assert classes[0].tolist() == [Class.ROAD] * 160 + [Class.PATCH] * 240
+
+
+def test_a_line_along_a_joint_is_a_crack_on_asphalt_alone():
+    on_asphalt, on_concrete = (
+        replace(cracked_across(Class.JOINT), surface=surface).on_pavement().cracks[31] for surface in SURFACES[:2]
+    )
+    assert on_asphalt.all() and on_concrete.tolist() == [labels.OPEN] * 40 + [0] * 60

@@ -43,7 +43,7 @@ def whole(model, grey):
 
 
 def test_tiled_output_equals_whole_frame_output(survey_model, cracked_frame):
-    grey = cracked_frame[0][:992, :1120]
+    grey = cracked_frame[0][:960, :1088]
     tiled = replace(reference_detector(survey_model), block_px=576).probabilities(grey)[0]
     assert tiled.max() > 200
     np.testing.assert_allclose(tiled, whole(survey_model, grey), atol=1.01)  # it is rounded down to a byte

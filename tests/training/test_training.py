@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import crackkit
 from crackkit.cli import main
-from crackkit.detect.model_file import read_model
+from crackkit.detect.model_file import read_model, resolve_model
 from crackkit.detect.network import CrackNetwork
 from crackkit.training import choices, fit, train
 from crackkit.training.clean_lines import with_clean_line
@@ -26,8 +26,8 @@ from crackkit.training.scores import near
 
 @pytest.fixture
 def quick(monkeypatch):
-    monkeypatch.setattr(train, "FINE_TUNING", replace(FINE_TUNING, steps=4, batch=2, crop_px=64, scenes=2, streets=1))
-    monkeypatch.setattr(choices, "CALIBRATION_CROPS", 24)
+    monkeypatch.setattr(train, "FINE_TUNING", replace(FINE_TUNING, steps=4, batch=2, crop_px=128, scenes=2, streets=1))
+    monkeypatch.setattr(choices, "CALIBRATION_CROPS", 16)
     monkeypatch.setitem(RECIPES, "paper", replace(RECIPES["paper"], steps=6, batch=16))
     monkeypatch.setitem(RECIPES, "cfd", replace(RECIPES["cfd"], steps=6, batch=2, crop_px=64, views=1))
 
@@ -66,6 +66,16 @@ def test_fine_tuning_scores_before_and_after_and_writes_a_fast_model(labelled, t
     model = read_model(result.path)
     assert model.training["pictures"] == {"camera": 4} and set(model.graphs) == {"look", "draw"}
     assert sorted(path.name for path in tmp_path.iterdir()) == ["camera", "mine.safetensors"]
+
+
+def test_learning_areas_leaves_an_older_models_cracks_as_they_were(labelled, tmp_path, quick, monkeypatch):
+    small = replace(RECIPES["areas"], steps=2, batch=2, crop_px=128, scenes=1, streets=0, sources={})
+    monkeypatch.setitem(RECIPES, "areas", small)
+    settings = {"recipe": "areas", "start_from": "cfd", "areas_from": "survey", "device": "cpu"}
+    grown = read_model(crackkit.train(labelled(2, shape=(64, 64)), tmp_path / "m.safetensors", **settings).path)
+    older = read_model(resolve_model("cfd").path)
+    assert grown.architecture.classes and not older.architecture.classes
+    assert all((grown.weights[name] == values).all() for name, values in older.weights.items())
 
 
 @pytest.mark.parametrize("recipe", ["paper", "cfd"])
