@@ -45,7 +45,7 @@ class Sighting:
         return classes
 
     def on_pavement(self) -> "Sighting":
-        """Without the cracks that lie where there can be none. On asphalt, a line that looks like a joint is a crack."""
+        """Without the cracks that lie where there can be none. On asphalt, what looks like a joint is a crack."""
         without = [*_WITHOUT_CRACKS, *[Class.JOINT] * (self.surface == "concrete")]
         if self.areas is None or not np.isin(self.areas, without).any():
             return self

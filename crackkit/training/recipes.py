@@ -100,8 +100,9 @@ _FOR_AREAS = {
     "paveseg": 1.3,
     "dnit": 1,
     "close_potholes": 1,
-    "nha12d_forward": 1,
+    "nha12d_forward": 1.4,
     "nha12d_down": 0.65,
+    "crack500": 2,  # coarse stones, which are not gravel
 }
 _FOR_CRACKS = {"dsps": 0.5, "dnit_potholes": 0.15, "rdd_motorbike": 0.5, "dnit": 0.6, "paveseg": 1}
 
