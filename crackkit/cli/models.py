@@ -32,7 +32,7 @@ def segment(images: tuple[Path, ...], out: Path, **settings: Any) -> None:
 @click.option("--out", type=options.PATH, default="model.safetensors", show_default=True, help="The model to write.")
 @click.option("--from", "start_from", metavar="M", help="Fine-tune this model: survey, open, cfd or a file.")
 @click.option(
-    "--recipe", metavar="NAME", help="survey, open, cfd or paper; with --from, also refine, areas or open-areas."
+    "--recipe", metavar="NAME", help="survey, open, cfd, paper; with --from, refine, drawing, areas or open-areas."
 )
 @click.option("--areas-from", metavar="M", help="Start the areas from this model, where --from knows only cracks.")
 @click.option("--taught", type=options.PATH, metavar="DIR", help="What `crackkit teach` wrote for DATA.")

@@ -29,7 +29,7 @@ def _weathered(crack: DrawnCrack, rng: np.random.Generator, darkness: float, une
 
 
 def _lines(rng: np.random.Generator, extent_m: np.ndarray, width_mm: float, plain: bool) -> Iterator[DrawnCrack]:
-    """Long, narrow ones are never dead straight, as they may lie on concrete."""
+    """Only a plain one, which is never drawn on concrete, may be long, narrow and dead straight."""
     for _ in range(rng.integers(1, 4) if width_mm < 25 else 1):
         length_m = max(extent_m.max() * rng.uniform(0.25, 2), width_mm / 120)
         may_be_straight = width_mm > 35 or length_m < 0.5 * extent_m.max()
@@ -38,9 +38,11 @@ def _lines(rng: np.random.Generator, extent_m: np.ndarray, width_mm: float, plai
         bend_mm = log_uniform(rng, 30, 300) if plain else 45
         if bend_mm > 70 and not may_be_straight:
             wander = float(np.clip(wander, 0.6, 1.8))
-        trunk = crack_along(
-            rng, _path(rng, extent_m, length_m), width_mm, wander=wander, ragged=ragged, bend_mm=bend_mm
-        )
+        path = _path(rng, extent_m, length_m)
+        if plain and rng.random() < 0.6:
+            along = np.eye(2)[rng.integers(2)] + rng.normal(0, 0.06, 2) * rng.integers(2)
+            path, wander = path.mean(axis=0) + np.outer([-1, 1], along) * extent_m.max(), 0
+        trunk = crack_along(rng, path, width_mm, wander=wander, ragged=ragged, bend_mm=bend_mm)
         yield trunk
         for _ in range(rng.choice([0, 0, 0, 1, 2, 4])):
             start, heading = rng.choice(trunk.points_m), rng.uniform(0, 2 * np.pi)

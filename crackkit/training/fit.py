@@ -79,7 +79,7 @@ def fit(
     fingerprint = _fingerprint(network, recipe, pools, seed)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     settled_from = math.ceil((1 - recipe.settled) * recipe.steps)
-    learning = network.get_submodule("areas" if recipe.areas_only else "")
+    learning = torch.nn.ModuleList(map(network.get_submodule, recipe.learning))
     network.eval().requires_grad_(False)
     learning.requires_grad_(True)
     optimiser = Optimiser(network, recipe)

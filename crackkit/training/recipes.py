@@ -43,13 +43,17 @@ class Recipe:
     views: int = 1
     positive_ratio: float = 1 / 3  # positive to negative patches
     fine_tuning: bool = False
-    areas_only: bool = False  # the crack networks stay as they are
+    learning: tuple[str, ...] = ("",)  # the parts of the network that change; by default, all
     compiled: bool = False  # on a GPU. It takes a minute, and then doubles the rate
 
     def source(self, name: str, among: int) -> Source:
         """Sets that the recipe does not name share what the scenes leave."""
         share = (1 - self.scene_share - self.street_share) / among
         return self.sources.get(name, Source(share, thickened=self.scenes > 0))
+
+    @property
+    def areas_only(self) -> bool:
+        return self.learning == ("areas",)
 
     @property
     def patches(self) -> bool:
@@ -169,9 +173,13 @@ RECIPES = {
         joint_like=0,
         roughness=0.9,
         fine_tuning=True,
-        areas_only=True,
+        learning=("areas",),
     ),
 }
+# The area network reads the context network's features, so it is not disturbed if only the drawing is learnt.
+RECIPES["drawing"] = replace(
+    RECIPES["refine"], steps=1800, scenes=900, scene_share=0.4, streets=0, learning=("resnet", "context.verdicts")
+)
 RECIPES["open-areas"] = replace(
     RECIPES["areas"], steps=4000, sources=_MIT_SETS, streets=1500, street_share=0.28, concrete_share=0.25
 )
