@@ -63,7 +63,7 @@ class Decision:
     core: float = 0.5  # a crack is kept only if it is this certain somewhere
     screen: float = 0.35  # the Parallel ResNet skips ground that the context network rates below this
     screen_core: float = 0.7  # and each island of the rest that nowhere reaches this
-    sealed: float = 0.5
+    sealed: float = 0.65
     views: int = 1  # flips and turns averaged, up to 8
     area_core: float = 0.85  # an area is kept only if it is this certain somewhere
     pothole_core: float = 0.85

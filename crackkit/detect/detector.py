@@ -48,7 +48,7 @@ class Detector:
 
     def see(self, grey: np.ndarray, scale: Scale | None = None) -> Sighting:
         """All that the model finds in a picture. With no scale, at native resolution alone."""
-        return self._at_any_scale(grey, scale).on_pavement()
+        return self._at_any_scale(grey, scale).on_pavement(scale_known=scale is not None)
 
     def _at_any_scale(self, grey: np.ndarray, scale: Scale | None) -> Sighting:
         size = grey.shape[::-1]

@@ -11,10 +11,10 @@ from crackkit.detect.architecture import AREA, CELL_PX, SURFACE, VIEW, Decision
 from crackkit.detect.deciding import parts_with_a_core
 from crackkit.labels import AREAS, SURFACES, VIEWS, Class
 
-# What looks like a crack in these is grass, a rim or loose stone.
-_WITHOUT_CRACKS = (Class.POTHOLE, Class.COVER, Class.NOT_PAVEMENT)
-# An area reaches as far as its chance is this share of what its core needs.
-LIKELY = 0.5
+# An area reaches as far as its chance is this high. Training favours potholes, which inflates their chances.
+LIKELY, LIKELY_POTHOLE = 0.4, 0.6
+# Real concrete gives more than this. A square grid of cracks in asphalt passes for concrete too, but gives less.
+SURELY_CONCRETE = 0.83
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,7 @@ class Sighting:
     areas: np.ndarray | None = None
     surface: str | None = None  # one of SURFACES
     forward: float | None = None  # the chance that the camera looks along the road, not down at it
+    concrete: float = 0.0  # the chance of that surface
 
     def area_classes(self) -> np.ndarray:
         """The `Class` of the area under each pixel."""
@@ -44,9 +45,10 @@ class Sighting:
         classes[self.cracks == labels.SEALED] = Class.SEALED_CRACK
         return classes
 
-    def on_pavement(self) -> "Sighting":
+    def on_pavement(self, scale_known: bool = True) -> "Sighting":
         """Without the cracks that lie where there can be none. On asphalt, what looks like a joint is a crack."""
-        without = [*_WITHOUT_CRACKS, *[Class.JOINT] * (self.surface == "concrete")]
+        without = [Class.POTHOLE, Class.COVER, *[Class.JOINT] * (self.concrete >= SURELY_CONCRETE)]
+        without += [Class.NOT_PAVEMENT] * scale_known  # seen from close by, coarse asphalt looks like gravel
         if self.areas is None or not np.isin(self.areas, without).any():
             return self
         return replace(self, cracks=self.cracks * ~self._pixels_of(without))
@@ -73,16 +75,19 @@ def read_verdicts(cracks: np.ndarray, verdicts: np.ndarray, decision: Decision) 
     """`verdicts` has the chance of each for each cell."""
     if len(verdicts) <= AREA.start:
         return Sighting(cracks)
-    surface = SURFACES[int(verdicts[SURFACE].sum(axis=(1, 2)).argmax())]
+    surfaces = dict(zip(SURFACES, verdicts[SURFACE].mean(axis=(1, 2)).tolist(), strict=True))
+    surface = max(surfaces, key=surfaces.__getitem__)
     forward = float(verdicts[VIEW][VIEWS.index("forward")].mean())
-    return Sighting(cracks, decide_areas(verdicts[AREA], decision), surface, forward)
+    return Sighting(cracks, decide_areas(verdicts[AREA], decision), surface, forward, surfaces["concrete"])
 
 
 def decide_areas(chances: np.ndarray, decision: Decision) -> np.ndarray:
     """Keep each likely area that is near certain somewhere. `chances` is (AREAS, rows, columns)."""
     areas = np.zeros(chances.shape[1:], np.uint8)
     for area, chance in zip(AREAS[:0:-1], chances[:0:-1], strict=True):  # potholes last, as they lie in other areas
-        core = decision.pothole_core if area == Class.POTHOLE else decision.area_core
+        core, likely = (
+            (decision.pothole_core, LIKELY_POTHOLE) if area == Class.POTHOLE else (decision.area_core, LIKELY)
+        )
         if (certain := chance >= core).any():
-            areas[parts_with_a_core(chance >= LIKELY * core, certain)] = area
+            areas[parts_with_a_core(chance >= likely, certain)] = area
     return areas

@@ -7,7 +7,8 @@ import pandas as pd
 from crackkit.errors import CrackkitError
 from crackkit.survey.rig import Rig
 
-FORWARD_FROM = 0.5  # of the model's chance, for one frame
+# Of the model's chance, for one frame. Down-facing survey frames give under 0.2, and a steep forward camera about 0.5.
+FORWARD_FROM = 0.35
 
 
 def cameras_to_judge(rig: Rig) -> list[str]:

@@ -24,9 +24,9 @@ THRESHOLDS = (0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.625, 0.65, 0.7, 0.8)
 CORES = (0.8, 0.9, 0.95, 0.98)
 # On survey frames lower values let scraps of texture through; and smoothing leaves a sure hairline at only 0.62.
 SURVEY_THRESHOLD, LOWEST_SURVEY_CORE = 0.5, 0.9
-AREA_CORES = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)
-# Validation roads are all distressed, so they do not show the false areas that a lower core finds on sound road.
-LOWEST_AREA_CORE = 0.8
+AREA_CORES = (0.8, 0.85, 0.9, 0.95, 0.98)
+# Validation roads are all distressed, so they do not show the stains that a lower core takes for potholes.
+LOWEST_POTHOLE_CORE = 0.85
 CALIBRATION_CROPS = 32
 
 
@@ -75,8 +75,9 @@ def with_best_area_cores(model: Model, validation: Mapping[str, Sequence[Example
         scores[core] = summarise_areas([compare_areas(sighting.area_classes(), e) for e, sighting in seen])
     table = pd.DataFrame(scores).T
     merits = {
-        "area_core": table.filter(regex="(alligator|patch)_lane_f1").loc[LOWEST_AREA_CORE:],
-        "pothole_core": -1 / table.filter(regex="pothole_(recall|precision)"),  # as F1 orders them
+        "area_core": table.filter(regex="(alligator|patch)_lane_f1"),
+        "pothole_core": -1
+        / table.filter(regex="pothole_(recall|precision)").loc[LOWEST_POTHOLE_CORE:],  # as F1 orders them
     }
     best: dict[str, Any] = {name: float(m.sum(axis=1).idxmax()) for name, m in merits.items() if m.shape[1]}
     return replace(model.decision, **best)

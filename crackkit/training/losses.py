@@ -15,8 +15,8 @@ from crackkit.training.lessons import one_of
 PAPER_L2 = 0.0005
 # Of the area, the surface and the view; and of each area's Dice.
 CHOICE_WEIGHTS, AREA_DICE = (0.8, 0.3, 0.25), 0.08
-# Most potholes are a few cells across, and would otherwise be lost among the rest.
-POTHOLE_EXTRA, _POTHOLE = 4, int(one_of(Class.POTHOLE))
+# Most potholes are a few cells across, and would otherwise be lost among the rest. At 4, patches pass for them.
+POTHOLE_EXTRA, _POTHOLE = 1, int(one_of(Class.POTHOLE))
 
 
 def _cross_entropy(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:

@@ -117,7 +117,7 @@ def scene(backgrounds: Sequence[Pool], rng: np.random.Generator, side: int, conc
     if canvas.surface and rng.random() < (0.3 if canvas.surface == "concrete" else 0.15):
         _add_straight_line(canvas, scale, rng)
     cracks, cell_m = some_cracks(rng, np.array(scale) * side / 1000, scale, texture, canvas.surface == "concrete")
-    patched, patch_first = street and rng.random() < 0.3, rng.random() < 0.25
+    patched, patch_first = street and rng.random() < 0.45, rng.random() < 0.25
     if patched and patch_first:
         _add_patch(canvas, backgrounds, scale, rng)
     debris, kept = rng.choice([(0, 0), (0, 1), (0.03, 0), (0.15, 0), (0.3, 0)])

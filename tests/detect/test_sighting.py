@@ -6,7 +6,7 @@ from crackkit import labels
 from crackkit.detect import Sighting
 from crackkit.detect.architecture import Decision
 from crackkit.detect.sighting import decide_areas
-from crackkit.labels import AREAS, SURFACES, Class
+from crackkit.labels import AREAS, Class
 
 
 def cracked_across(area):
@@ -39,6 +39,6 @@ def test_areas_keep_their_place_at_another_size():
 
 def test_a_line_along_a_joint_is_a_crack_on_asphalt_alone():
     on_asphalt, on_concrete = (
-        replace(cracked_across(Class.JOINT), surface=surface).on_pavement().cracks[31] for surface in SURFACES[:2]
+        replace(cracked_across(Class.JOINT), concrete=chance).on_pavement().cracks[31] for chance in (0.6, 0.95)
     )
     assert on_asphalt.all() and on_concrete.tolist() == [labels.OPEN] * 40 + [0] * 60
