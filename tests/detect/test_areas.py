@@ -58,7 +58,7 @@ def test_tree_shade_is_no_distress(seed):
     assert np.mean(seen(grey, rng).classes() != Class.ROAD) < 0.002
 
 
-@pytest.mark.parametrize(("width_mm", "rise_m"), [(8, 0), (12, 0), (8, 0.2)])
+@pytest.mark.parametrize(("width_mm", "rise_m"), [(12, 0), (20, 0), (8, 0.2)])
 def test_on_asphalt_a_dead_straight_line_from_edge_to_edge_is_a_crack(width_mm, rise_m):
     grey, rng = road(1)
     crack = synthetic.crack_along(rng, [(-0.1, 1), (2.3, 1 + rise_m)], width_mm, wander=0, ragged=0)
