@@ -43,7 +43,7 @@ def decide(crack: np.ndarray, sealed: np.ndarray, decision: Decision) -> np.ndar
 def parts_with_a_core(likely: np.ndarray, certain: np.ndarray) -> np.ndarray:
     """The connected parts of one boolean mask that hold some of another."""
     count, parts = cv2.connectedComponents(likely.view(np.uint8))
-    return (np.bincount(parts[certain & likely], minlength=count) > 0)[parts]
+    return (np.bincount(parts[certain & likely], minlength=count) > 0).take(np.asarray(parts, np.intp))
 
 
 def worth_drawing(cracked: np.ndarray, decision: Decision) -> np.ndarray:
