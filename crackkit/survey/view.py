@@ -7,8 +7,8 @@ import pandas as pd
 from crackkit.errors import CrackkitError
 from crackkit.survey.rig import Rig
 
-# Of the model's chance, for one frame. Down-facing survey frames give under 0.2, and a steep forward camera about 0.5.
-FORWARD_FROM = 0.35
+# Of the model's chance, for one frame. A small down-facing picture of cross cracks can come near it.
+FORWARD_FROM = 0.5
 
 
 def cameras_to_judge(rig: Rig) -> list[str]:
