@@ -22,6 +22,8 @@ MAX_ASPECT = 2.0
 WIDEST_CRACK_MM, WIDEST_CRACK_PX = 110.0, 70.0
 # Wider cracks are looked for in a picture this many times smaller, where only those this wide are kept.
 COARSE_STEP, COARSE_KEPT_PX = 4, 9
+# A smaller picture shows too little to tell the view: cross cracks alone pass for foreshortening.
+SMALLEST_VIEW_PX = 480
 
 
 class Runtime(Protocol):
@@ -48,7 +50,8 @@ class Detector:
 
     def see(self, grey: np.ndarray, scale: Scale | None = None) -> Sighting:
         """All that the model finds in a picture. With no scale, at native resolution alone."""
-        return self._at_any_scale(grey, scale).on_pavement(scale_known=scale is not None)
+        sighting = self._at_any_scale(grey, scale).on_pavement(scale_known=scale is not None)
+        return sighting if min(grey.shape) >= SMALLEST_VIEW_PX else replace(sighting, forward=None)
 
     def _at_any_scale(self, grey: np.ndarray, scale: Scale | None) -> Sighting:
         size = grey.shape[::-1]

@@ -7,7 +7,7 @@ import pandas as pd
 from crackkit.errors import CrackkitError
 from crackkit.survey.rig import Rig
 
-# Of the model's chance, for one frame. A small down-facing picture of cross cracks can come near it.
+# Of the model's chance, for one frame.
 FORWARD_FROM = 0.5
 
 
