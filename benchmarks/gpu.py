@@ -15,12 +15,14 @@ import numpy as np
 import pandas as pd
 import torch
 
+from crackkit.cores import usable_cores
 from crackkit.detect import load_detector, resolve_device, resolve_model
-from crackkit.jobs.pool import Pool
-from crackkit.jobs.processes import usable_cores, worker_devices
+from crackkit.flows.gpus import worker_devices
+from crackkit.flows.pool import Pool
+from crackkit.frames.decoding import read_grey
 from crackkit.measure import clean_mask
-from crackkit.survey import Rig
-from crackkit.survey.images import find_images, read_grey
+from crackkit.sources.listing import find_images
+from crackkit.sources.rig import Rig
 from crackkit.training.scores import compare_masks, summarise
 
 ROWS, COLUMNS = 2048, 4096
@@ -35,11 +37,11 @@ def write_mosaics(frames: Path, folder: Path, count: int = 32) -> None:
         cv2.imwrite(str(folder / f"{number}.jpg"), mosaic[:ROWS, :COLUMNS], [cv2.IMWRITE_JPEG_QUALITY, 85])
 
 
-def measured(pool: Pool, folder: Path, rig: Rig, count: int) -> tuple[pd.DataFrame, float]:
+def measured(pool: Pool, model: Path, folder: Path, rig: Rig, count: int) -> tuple[pd.DataFrame, float]:
     files = {path.name: path.stat() for path in find_images(folder)}
     frames = [{"image": n, "camera": "", "size": s.st_size, "mtime_ns": s.st_mtime_ns} for n, s in files.items()]
     started = time.perf_counter()
-    futures = [pool.submit(folder, rig, frames[number % len(frames)]) for number in range(count)]
+    futures = [pool.submit(model, folder, rig, frames[number % len(frames)]) for number in range(count)]
     rows = [future.result().row for future in futures]
     return pd.DataFrame(rows), count * ROWS * COLUMNS / 1e6 / (time.perf_counter() - started)
 
@@ -53,15 +55,15 @@ def agreement(frames: Path, model: str, device: str) -> dict[str, float]:
 
 def main(frames: Path, count: int, mm_per_px: float, model: str, tested: str, folder: Path) -> None:
     write_mosaics(frames, folder)
-    rig, lengths = Rig(cameras={"": {"mm_per_px": mm_per_px}}), {}
+    rig, path, lengths = Rig(cameras={"": {"mm_per_px": mm_per_px}}), resolve_model(model).path, {}
     print("No GPU" if tested == "cpu" else torch.cuda.get_device_name(tested), "and", usable_cores(), "cores")
     for device, timed in {tested: count, "cpu": max(count // 8, 1)}.items():
-        pool = Pool(resolve_model(model).path, worker_devices(device, usable_cores()))
+        pool = Pool(worker_devices(device, usable_cores()))
         try:
-            pool.start(usable_cores())
+            pool.start(path, usable_cores())
             for _ in range(3):  # start-up apart
-                measured(pool, folder, rig, 2 * usable_cores())
-            rows, rate = measured(pool, folder, rig, timed)
+                measured(pool, path, folder, rig, 2 * usable_cores())
+            rows, rate = measured(pool, path, folder, rig, timed)
         finally:
             pool.close()
         assert (rows.status == "ok").all(), rows.reason.dropna().unique()

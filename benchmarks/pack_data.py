@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cv2
 
-from crackkit.survey.images import read_grey
+from crackkit.frames.decoding import read_grey
 from crackkit.training.datasets import find_sets
 
 JPEG = [cv2.IMWRITE_JPEG_QUALITY, 75, cv2.IMWRITE_JPEG_OPTIMIZE, 1]

@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from crackkit.errors import CrackkitError
-from crackkit.flows.ingest import ingest
-from crackkit.jobs.summary import Summary
+from crackkit.flows.launching import ingest
 from crackkit.report.page import write_report
 from crackkit.store.reader import open_store
+from crackkit.store.summary import Summary
 from crackkit.synthetic.drive import write_survey
 from crackkit.synthetic.road import CONDITIONS, Road, cracked_road
 

@@ -1,16 +1,42 @@
-"""Files outside a store that are written whole or not at all."""
+"""Files, links and folders that appear whole or not at all, even if the power fails."""
 
-import tempfile
+import os
+import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 
 @contextmanager
-def drafting(path: Path) -> Iterator[Path]:
-    """A draft beside `path`, which takes its place once it is written."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".crackkit-", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        yield draft
-        draft.replace(path)
+def drafting(target: Path, drafts: Path | None = None) -> Iterator[Path]:
+    """A path at which to make it, in `drafts` or else beside `target`, whose name it then takes in one step."""
+    folder = drafts / uuid.uuid4().hex if drafts else target.with_name(f".crackkit-{uuid.uuid4().hex}")
+    folder.mkdir(parents=True)
+    try:
+        yield (draft := folder / target.name)
+        if not draft.is_symlink():
+            # A file with a second name is a hard link to one that was flushed when it was written.
+            for path in [*draft.rglob("*"), draft]:
+                if path.is_dir() or path.stat().st_nlink == 1:
+                    _flush(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(target)
+        _flush(target.parent)
+    finally:
+        remove(folder)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,39 +1,28 @@
 """Pictures to cleaned masks, of cracks or of every class."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
+from crackkit.cores import in_threads
 from crackkit.detect import load_detector
-from crackkit.errors import CrackkitError
-from crackkit.jobs.processes import usable_cores
+from crackkit.errors import CrackkitError, FrameRejected
+from crackkit.frames.borders import inside_border, mend_columns
+from crackkit.frames.decoding import read_grey
 from crackkit.labels import OPEN, ROAD, Class
 from crackkit.measure import clean_mask
 from crackkit.measure.class_masks import write_classes
 from crackkit.scale import Scale, ScaleLike
-from crackkit.survey.borders import inside_border, mend_columns
-from crackkit.survey.images import FrameRejected, find_images, read_grey
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from crackkit.sources.listing import find_images
 
 
 @dataclass(frozen=True)
 class Segmented:
     masks: dict[Path, Path]  # by picture
     rejected: dict[Path, str]  # the reason, by picture
-
-
-def in_threads(work: Callable[[Item], Result], pictures: Collection[Item]) -> Iterator[Result]:
-    """Results in order, with a progress bar. Decoders and runtimes release the interpreter, so threads suffice."""
-    with ThreadPoolExecutor(min(usable_cores(), 8)) as pool:
-        yield from tqdm(pool.map(work, pictures), total=len(pictures), unit=" pictures", leave=False, disable=None)
 
 
 def _mask_paths(sources: list[Path], out: Path) -> dict[Path, Path]:

@@ -1,4 +1,4 @@
-"""The jobs as Prefect flows. Nothing else in crackkit imports Prefect."""
+"""The Prefect flows, and the workers that they feed. Nothing else in crackkit imports Prefect."""
 
 import os
 

@@ -1,33 +1,64 @@
-"""One survey, as a flow: plan, measure each chunk of frames, assemble, score, publish."""
+"""One survey folder into a store; and the way from any deliveries to their publication."""
 
-from pathlib import Path
-from typing import Unpack
+import time
+from collections import deque
 
-from crackkit.flows.runner import runner_for
+from prefect import flow
 
-from crackkit.jobs import intake
-from crackkit.jobs.summary import Summary
-from crackkit.scale import ScaleLike
-from crackkit.store.recipes import Choices
+from crackkit.sources.listing import printable
+from crackkit.store.intake.taking import Intake
+from crackkit.store.publishing import Overtaken
+from crackkit.store.setups import Choices
+from crackkit.store.summary import Summary
+
+from .artifacts import conclude, legible
+from .machines import Machines, task_runner, using
+from .survey import take_survey
+from .tasks import publish
+
+# A night's surveys are published together unless that would keep the first of them waiting longer than this.
+PUBLISH_EVERY_S = 1800
 
 
+@flow(name="crackkit-ingest", persist_result=False, validate_parameters=False)
 def ingest(
-    folder: Path | str,
-    store: Path | str,
-    *,
-    mm_per_px: ScaleLike | None = None,
-    rig: Path | str | None = None,
+    folder: str,
+    store: str,
+    mm_per_px: float | list[float] | str | None = None,
+    rig: str | None = None,
     replace: bool = False,
+    model: str | None = None,
+    scoring: str | None = None,
+    network: str | None = None,
+    sections: str | None = None,
+    observations: str | None = None,
     device: str = "auto",
     workers: int | None = None,
     ray: str | None = None,
-    **choices: Unpack[Choices],
 ) -> Summary:
-    """Take one survey folder into the store, which is made if need be. Raises CrackkitError if that fails.
+    """Take one survey folder into the store."""
+    choices = Choices(model=model, scoring=scoring, network=network, sections=sections, observations=observations)
+    intake = Intake(store, "ingest", choices).of_folder(folder, mm_per_px, rig, replace)
+    with using(device, workers, ray) as machines:
+        take_and_publish(intake, machines)
+    return conclude("ingest", intake.summary)
 
-    `model`, `scoring`, `network`, `sections` and `observations` set up a new store; after that they are inherited.
-    With `replace`, the folder takes the place of its stored survey even if that loses frames' results.
-    `ray` is the address of a cluster to measure the frames on.
-    """
-    runner = runner_for(device, workers, ray)
-    return intake.ingest(folder, store, mm_per_px=mm_per_px, rig=rig, replace=replace, runner=runner, **choices)
+
+def take_and_publish(intake: Intake, machines: Machines) -> None:
+    """A subflow for each delivery that is due, and then one snapshot of them all."""
+    ahead, take = deque(intake.due), legible(take_survey.with_options(task_runner=task_runner(machines.ray)))
+    while ahead:
+        batch, deadline = intake.new_batch(), time.monotonic() + PUBLISH_EVERY_S
+        while ahead and not (intake.taken and time.monotonic() > deadline):
+            delivery = ahead.popleft()
+            try:
+                intake.add(batch, delivery, *take(printable(delivery.folder.name), delivery, batch, machines))
+            except Exception as error:  # one bad survey stops no other
+                intake.fail(delivery.folder, error)
+        try:
+            intake.record(batch, publish(batch) if batch.changes else batch.base)
+        except Overtaken:  # what was measured is kept, so this is quick
+            ahead.extendleft(delivery for delivery, _, _ in reversed(intake.taken))
+        except OSError as error:
+            for delivery, _, _ in intake.taken:
+                intake.fail(delivery.folder, error)

@@ -1,46 +1,39 @@
-"""An inbox, as a flow: the stages of `ingest` for each finished folder that is new or changed."""
+"""An inbox into a store."""
 
-from pathlib import Path
-from typing import Unpack
+from prefect import flow
 
-from crackkit.flows.notifying import notify_on_failure
-from crackkit.flows.runner import runner_for
+from crackkit.store.intake.taking import SETTLE_MINUTES, Intake
+from crackkit.store.pruning import KEEP_DAYS, check_retention
+from crackkit.store.setups import Choices
+from crackkit.store.summary import Summary
 
-from crackkit.jobs import intake
-from crackkit.jobs.summary import Summary
-from crackkit.scale import ScaleLike
-from crackkit.store.pruning import KEEP_DAYS
-from crackkit.store.recipes import Choices
+from .artifacts import conclude
+from .ingest import take_and_publish
+from .machines import using
+from .notifying import notifying
 
 
+@flow(name="crackkit-nightly", persist_result=False, validate_parameters=False)
 def nightly(
-    inbox: Path | str,
-    store: Path | str,
-    *,
-    mm_per_px: ScaleLike | None = None,
-    rig: Path | str | None = None,
-    settle_minutes: float = intake.SETTLE_MINUTES,
+    inbox: str,
+    store: str,
+    mm_per_px: float | list[float] | str | None = None,
+    rig: str | None = None,
+    settle_minutes: float = SETTLE_MINUTES,
     keep_days: float = KEEP_DAYS,
+    model: str | None = None,
+    scoring: str | None = None,
+    network: str | None = None,
+    sections: str | None = None,
+    observations: str | None = None,
     device: str = "auto",
     workers: int | None = None,
     ray: str | None = None,
-    **choices: Unpack[Choices],
 ) -> Summary:
-    """Take each folder that has a DONE marker, or has not changed for `settle_minutes`; then prune the store.
-
-    `mm_per_px` is for the folders that have no scale of their own.
-    One bad survey stops no other: it is listed in the summary's `failed`, and `ok` is false.
-    """
-    return notify_on_failure(
-        "nightly",
-        lambda: intake.nightly(
-            inbox,
-            store,
-            mm_per_px=mm_per_px,
-            rig=rig,
-            settle_minutes=settle_minutes,
-            keep_days=keep_days,
-            runner=runner_for(device, workers, ray),
-            **choices,
-        ),
-    )
+    """Take each finished folder of the inbox that is new or changed, and then prune the store."""
+    choices = Choices(model=model, scoring=scoring, network=network, sections=sections, observations=observations)
+    with notifying("nightly"), using(device, workers, ray) as machines:
+        check_retention(keep_days)
+        intake = Intake(store, "nightly", choices).of_inbox(inbox, mm_per_px, rig, settle_minutes)
+        take_and_publish(intake, machines)
+        return conclude("nightly", intake.prune(keep_days))

@@ -5,20 +5,30 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from crackkit.errors import CrackkitError
-from crackkit.jobs.summary import Summary
+from crackkit.store.summary import Summary
 
 # The address may hold a password, so it is kept out of command lines and flow parameters.
 VARIABLE = "CRACKKIT_NOTIFY"
 
 
-def notify_on_failure(name: str, job: Callable[[], Summary]) -> Summary:
-    """Run the job. It needs no Prefect to notify, because a missing share or server stops a job before its flow."""
+class SurveysFailed(CrackkitError):
+    """Fails a flow run once every other survey has been done."""
+
+    def __init__(self, summary: Summary) -> None:
+        super().__init__(summary.failures_first())
+        self.summary = summary
+
+
+@contextmanager
+def notifying(name: str) -> Iterator[None]:
+    """Tell of whatever is raised within, once. A missing share or server stops a run before its flow begins."""
     if not (urls := os.environ.get(VARIABLE)):
-        return job()
+        yield
+        return
     import apprise
 
     recipients = apprise.Apprise()
@@ -28,25 +38,18 @@ def notify_on_failure(name: str, job: Callable[[], Summary]) -> Summary:
         if service.overflow_mode == apprise.OverflowMode.UPSTREAM:  # which leaves the service to refuse a long text
             service.overflow_mode = apprise.OverflowMode.TRUNCATE
 
-    def send(text: str) -> None:
-        body = text.encode(errors="backslashreplace").decode()
-        if not recipients.notify(
-            body, f"crackkit {name} failed", apprise.NotifyType.FAILURE, apprise.NotifyFormat.TEXT
-        ):
-            logging.getLogger(__name__).warning("The failure could not be notified. Check %s.", VARIABLE)
-
     try:
         with _unwinding_on_sigterm():
-            summary = job()
-    except Exception as error:
-        send(str(error) or repr(error))
+            yield
+    except BaseException as error:
+        stopped = "The run was cancelled or stopped before it finished. Finished work is kept: run it again."
+        text = str(error) or repr(error) if isinstance(error, Exception) else stopped
+        body, title = text.encode(errors="backslashreplace").decode(), f"crackkit {name} failed"
+        if not vars(error).get("notified"):
+            vars(error)["notified"] = True
+            if not recipients.notify(body, title, apprise.NotifyType.FAILURE, apprise.NotifyFormat.TEXT):
+                logging.getLogger(__name__).warning("The failure could not be notified. Check %s.", VARIABLE)
         raise
-    except BaseException:
-        send("The run was cancelled or stopped before it finished. Finished work is kept: run it again.")
-        raise
-    if not summary.ok:
-        send(summary.failures_first())
-    return summary
 
 
 @contextmanager

@@ -18,10 +18,10 @@ from urllib.request import getproxies
 from filelock import FileLock
 
 from crackkit.errors import CrackkitError
-from crackkit.jobs.processes import end_with_parent, start_module, stop
+
+from .worker import end_with
 
 START_TIMEOUT_S = 600
-NEEDED_LATER = ("crackkit.flows.tasks", "crackkit.measure.joining", "crackkit.condition.scoring")
 
 
 @contextmanager
@@ -60,6 +60,7 @@ def _own_server(port: int | None) -> str:
     origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
     url = f"{origin}/api"
     environment = {
+        **os.environ,
         "PREFECT_SERVER_UI_API_URL": url,
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(port is not None),
         # By default any web page that the user has open may call it.
@@ -76,7 +77,11 @@ def _own_server(port: int | None) -> str:
     with _database() as database:
         with listener:
             kind = "temporary" if port is None else "full"
-            process = start_module(__name__, listener.fileno(), kind, environment=environment | database)
+            command = [sys.executable, "-P", "-m", __name__, str(listener.fileno()), kind, str(os.getpid())]
+            environment |= database | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+            process = subprocess.Popen(
+                command, stdout=subprocess.DEVNULL, pass_fds=[listener.fileno()], env=environment
+            )
         atexit.register(_shut_down, process)
         _wait_until_healthy(url)
     return url
@@ -107,8 +112,7 @@ def _wait_until_healthy(url: str) -> None:
     """The socket is already listening, so one request waits for exactly as long as the start takes."""
     import httpx
 
-    for module in NEEDED_LATER:  # the time that these take is free now
-        importlib.import_module(module)
+    importlib.import_module(".survey", __package__)  # the time that this takes is free now
     try:
         httpx.get(f"{url}/health", timeout=START_TIMEOUT_S).raise_for_status()
     except httpx.HTTPError as error:
@@ -120,11 +124,12 @@ def _shut_down(process: subprocess.Popen[bytes]) -> None:
     process.terminate()  # it still has the last tasks' states to write
     with suppress(subprocess.TimeoutExpired):
         process.wait(5)
-    stop(process)
+    process.kill()
+    process.wait()
 
 
-def _serve(descriptor: str, kind: str) -> None:
-    end_with_parent()
+def _serve(descriptor: str, kind: str, parent: str) -> None:
+    end_with(int(parent))
     gc.disable()  # what the imports make is never freed, so collecting meanwhile only costs time
     import uvicorn
     from prefect.server.api.server import create_app

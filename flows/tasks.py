@@ -1,67 +1,81 @@
-"""The flow and its tasks. Each is handed its work as a function, which Prefect neither searches nor stores."""
+"""The stages as Prefect tasks. Their results are kept in the store, under its own keys, so Prefect keeps none."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from contextvars import ContextVar
+from concurrent.futures import wait
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-import httpx
-from prefect import Flow, get_run_logger, task
-from prefect.artifacts import create_markdown_artifact
+import pandas as pd
+from prefect import State, task
 from prefect.cache_policies import NO_CACHE
-from prefect.context import FlowRunContext
 
 from crackkit.errors import CrackkitError
-from crackkit.jobs.summary import Summary
+from crackkit.measure.results import frames_table
+from crackkit.sources.rig import Rig
+from crackkit.store import publishing, stages
+from crackkit.store.intake import admission
+from crackkit.store.measured import add_frames
 
-# Not a parameter or a closure, which Prefect would send to its server, or to a cluster with every task.
-_JOB: ContextVar[Callable[[], None]] = ContextVar("job")
+from .machines import Machines, pool_of
+from .pool import Unreadable
+
+# A share that stalls or drops out for a moment is back within these seconds.
+READ_RETRY_DELAYS_S = [0.2, 1, 4, 10]
+# A chunk takes seconds. The pool times each frame, so this is for a share that never answers.
+CHUNK_TIMEOUT_S = 7200
+
+stage = partial(task, cache_policy=NO_CACHE, persist_result=False)
+
+plan = stage(admission.identify, name="plan")
+plan_again = stage(admission.plan_again, name="plan")
+assemble = stage(stages.assemble)
+score = stage(stages.score)
+publish = stage(publishing.publish)
 
 
-class SurveysFailed(CrackkitError):
-    """Fails the flow run once every other survey has been done."""
+@dataclass(frozen=True)
+class Chunk:
+    """Some rows of a plan's frames, and the store's folder for their results."""
+
+    store: Path
+    target: Path
+    model: Path
+    folder: Path
+    rig: Rig
+    frames: pd.DataFrame
+    stored: set[str] = field(default_factory=set)  # by earlier tries
 
 
-@task(cache_policy=NO_CACHE, persist_result=False)
-def stage(work: Callable[[], Any]) -> Any:
-    return work()
+def _may_pass(task: Any, task_run: Any, state: State) -> bool:
+    return isinstance(state.data, Unreadable)
 
 
-measure_chunk = stage.with_options(name="measure_chunk")
-
-
-def _job(**shown: Any) -> None:
-    _JOB.get()()
-
-
-def run_as_flow(name: str, parameters: dict[str, Any], work: Callable[[], Summary]) -> Summary:
-    """Within a deployment's run, or a user's own flow, the work joins that flow."""
-    if FlowRunContext.get():
-        return work()
-    summaries = []
-
-    def work_and_conclude() -> None:
-        summaries.append(work())
-        conclude(name, summaries[0])
-
-    _JOB.set(work_and_conclude)
+@stage(
+    retries=4, retry_delay_seconds=READ_RETRY_DELAYS_S, retry_condition_fn=_may_pass, timeout_seconds=CHUNK_TIMEOUT_S
+)
+def frames(chunk: Chunk, machines: Machines) -> int:
+    """Measure a chunk on all the workers, and store the results. A retry does only those that were unreadable."""
+    pool, rows = pool_of(machines), chunk.frames[~chunk.frames["image"].isin(chunk.stored)].to_dict("records")
+    futures = [pool.submit(chunk.model, chunk.folder, chunk.rig, row) for row in rows]
+    results, unread, crashes = [], None, 0
     try:
-        with suppress(SurveysFailed):
-            Flow(_job, name=f"crackkit-{name}", persist_result=False, validate_parameters=False)(**parameters)
-    except httpx.HTTPError as error:
-        if not summaries:
-            raise CrackkitError(f"The Prefect server failed ({error}). Check it, and run again.") from error
-        summaries[0].notes.append(f"The Prefect server could not be told how the run ended ({error}).")
-    return summaries[0]
-
-
-def conclude(name: str, summary: Summary) -> None:
-    """Leave the summary as an artifact, and fail the run if a survey failed."""
-    text = str(summary).encode(errors="backslashreplace").decode()
-    try:
-        # Indented as code, so that users' names stay text.
-        create_markdown_artifact("".join(f"    {line}\n" for line in text.splitlines()), key=f"crackkit-{name}")
-    except Exception as error:  # the tables are what matters, and they are safe
-        get_run_logger().warning("The summary could not be saved: %s", error)
-    if not summary.ok:
-        raise SurveysFailed(text)
+        for future in futures:
+            while not future.done():
+                wait([future], 1)  # Prefect can time a task out only between waits
+            if isinstance(error := future.exception(), Unreadable):
+                unread = error
+                continue
+            results.append(result := future.result())
+            if (crashes := crashes + ("crashed" in result.row)) > max(3, len(futures) // 2):
+                cure = "Check the installation and the memory."
+                raise CrackkitError(f"{chunk.folder}: most frames {result.row['reason']}. {cure}")
+    finally:
+        for future in futures:
+            future.cancel()
+    if results:
+        add_frames(chunk.store, chunk.target, frames_table(results))
+        chunk.stored.update(result.row["image"] for result in results)
+    if unread:
+        raise unread
+    return len(chunk.frames)

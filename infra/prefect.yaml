@@ -21,3 +21,9 @@ deployments:
     schedules: [{ cron: "0 12 * * 6", timezone: UTC }]
     concurrency_limit: { limit: 1, collision_strategy: CANCEL_NEW }
     work_pool: { name: crackkit }
+
+  # With no schedule: to run one survey again from Prefect's pages, give it the folder.
+  - name: ingest
+    entrypoint: crackkit.flows.deployments.ingest
+    parameters: { store: /data/store }
+    work_pool: { name: crackkit }

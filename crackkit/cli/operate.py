@@ -11,7 +11,7 @@ from crackkit.cli import main, options
 from crackkit.cli.options import PATH
 
 if TYPE_CHECKING:
-    from crackkit.jobs.summary import Summary
+    from crackkit.store.summary import Summary
 
 Decorator = Callable[[Any], Any]
 
@@ -26,7 +26,7 @@ def _together(*decorators: Decorator) -> Decorator:
 
 
 _delivery = _together(options.mm_per_px, options.rig)
-_recipe = _together(
+_setup = _together(
     options.model,
     click.option("--scoring", type=PATH, help="Scoring settings (TOML)."),
     click.option("--network", type=PATH, help="The agency's centre lines."),
@@ -63,33 +63,33 @@ def _run(job: Callable[..., "Summary"], values: dict[str, Any]) -> None:
 
 @main.command()
 @click.argument("folder", type=PATH)
-@_together(options.store, _delivery, _recipe, _machine)
+@_together(options.store, _delivery, _setup, _machine)
 @click.option("--replace", is_flag=True, help="Put the folder in its stored survey's place, even if that loses frames.")
 def ingest(**values: Any) -> None:
     """Take one survey folder into a store.
 
     The first ingest sets the store's model and settings. Later ones inherit them.
     """
-    from crackkit.flows.ingest import ingest
+    from crackkit.flows.launching import ingest
 
     _run(ingest, values)
 
 
 @main.command()
 @click.argument("inbox", type=PATH)
-@_together(options.store, _delivery, _inbox, _recipe, _machine)
+@_together(options.store, _delivery, _inbox, _setup, _machine)
 def nightly(**values: Any) -> None:
     """Take every finished survey folder that is new or changed.
 
     --mm-per-px is for the folders that have no scale of their own.
     """
-    from crackkit.flows.nightly import nightly
+    from crackkit.flows.launching import nightly
 
     _run(nightly, values)
 
 
 @main.command()
-@_together(options.store, _recipe)
+@_together(options.store, _setup)
 @click.option("--route", "routes", multiple=True, help="Only try it on this route, and publish nothing. Repeatable.")
 @click.option(
     "--hours", type=click.FloatRange(min=0), help="Stop after this long. The same command goes on from there."
@@ -101,7 +101,7 @@ def reprocess(**values: Any) -> None:
     The whole network is published as one snapshot. Only a new model needs the images. A rig that names its own model
     stays on it.
     """
-    from crackkit.flows.reprocess import reprocess
+    from crackkit.flows.launching import reprocess
 
     _run(reprocess, values)
 
@@ -115,7 +115,7 @@ def rollback(store: Path, to: str | None) -> None:
 
     snapshot = rollback(store, to)
     click.echo(
-        f"Snapshot {snapshot.name} is current. Surveys: {len(snapshot.surveys):,}. Model: {snapshot.recipe.model}."
+        f"Snapshot {snapshot.name} is current. Surveys: {len(snapshot.surveys):,}. Model: {snapshot.setup.model}."
     )
 
 

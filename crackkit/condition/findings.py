@@ -1,22 +1,20 @@
 """A survey's cracks and regions, counted once and put in their sample units. Every protocol starts from these."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 import pandas as pd
 import shapely
 
+from crackkit.assemble.joining import RoadCracks
 from crackkit.condition.geometry import inside_boxes
 from crackkit.condition.grading import class_of, grade_areas, pothole_count
 from crackkit.condition.ground import Ground, join_runs
-from crackkit.condition.settings import Kind, ScoringSettings
+from crackkit.condition.settings import ScoringSettings
+from crackkit.distresses import ALLIGATOR, BLOCK, EDGE, KINDS, POTHOLE
+from crackkit.errors import CrackkitError
 
-if TYPE_CHECKING:
-    from crackkit.measure import RoadCracks
-
-KINDS = np.array([*get_args(Kind), "edge", "patch", "pothole"])
-ALLIGATOR, BLOCK, EDGE, PATCH, POTHOLE = range(KINDS.tolist().index("alligator"), len(KINDS))
+KIND_NAMES = np.array(KINDS)
 # LTPP parts longitudinal from transverse cracking at 45 degrees.
 _LENGTHWISE = np.cos(np.radians(45))
 
@@ -48,7 +46,7 @@ def totals(rows: pd.DataFrame, keys: list[str], amount: str) -> pd.DataFrame:
     return sums[sums > 1e-6].reset_index(name="quantity")
 
 
-def gather(road_cracks: "RoadCracks", ground: Ground, units: pd.DataFrame, settings: ScoringSettings) -> Findings:
+def gather(road_cracks: RoadCracks, ground: Ground, units: pd.DataFrame, settings: ScoringSettings) -> Findings:
     pieces = _pieces(road_cracks, ground, units, settings)
     patterns = road_cracks.patterns
     parts = cut_at(patterns.assign(kind=_kind_codes(patterns["kind"])), ground, units)
@@ -63,7 +61,7 @@ def gather(road_cracks: "RoadCracks", ground: Ground, units: pd.DataFrame, setti
     mostly_open = areas["open_m"] > areas["length_m"] / 2
     areas["open_width_mm"] = (areas["open_mm_m"] / areas["open_m"]).where(mostly_open, 0)
     closed = patterns["cell_m"].notna().to_numpy()[areas.index.get_level_values("pattern")]
-    areas["severity"] = grade_areas(areas.assign(name=KINDS[areas["kind"]], closed=closed), settings)
+    areas["severity"] = grade_areas(areas.assign(name=KIND_NAMES[areas["kind"]], closed=closed), settings)
     areas["quantity"] = areas["area_m2"].where(areas["kind"] != POTHOLE, pothole_count(areas["area_m2"].to_numpy()))
     area = areas.index.get_indexer(pd.MultiIndex.from_frame(inside[["pattern", "unit"]]))
     pieces.loc[inside.index[area >= 0], "severity"] = areas["severity"].to_numpy()[area[area >= 0]]
@@ -90,7 +88,7 @@ def cut_at(regions: pd.DataFrame, ground: Ground, cells: pd.DataFrame) -> pd.Dat
     return pd.DataFrame(rows)[shapely.area(parts) > 1e-6]
 
 
-def _pieces(road_cracks: "RoadCracks", ground: Ground, units: pd.DataFrame, settings: ScoringSettings) -> pd.DataFrame:
+def _pieces(road_cracks: RoadCracks, ground: Ground, units: pd.DataFrame, settings: ScoringSettings) -> pd.DataFrame:
     given = road_cracks.pieces
     stretch = ground.stretch_at(given["along_m"].to_numpy(float))
     kind = _kind_codes(given["kind"])
@@ -126,7 +124,9 @@ def _pieces(road_cracks: "RoadCracks", ground: Ground, units: pd.DataFrame, sett
 
 
 def _kind_codes(kinds: pd.Series) -> np.ndarray:
-    codes, names = pd.factorize(kinds)
+    codes, names = pd.factorize(kinds, use_na_sentinel=False)
+    if unknown := [name for name in names if name not in KINDS]:
+        raise CrackkitError(f"There is a crack or region of kind {unknown[0]!r}, which this crackkit cannot score.")
     return pd.Index(KINDS).get_indexer(names).astype(np.int8)[codes]
 
 

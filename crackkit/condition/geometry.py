@@ -7,8 +7,9 @@ from scipy.ndimage import gaussian_filter1d
 from shapely import GeometryType
 
 from crackkit.condition.ground import Ground
-from crackkit.condition.roads import Road
-from crackkit.network.routes import GEOD, Network
+from crackkit.condition.roads import DrivenRoad
+from crackkit.locate.roads.routes import GEOD, RoadNetwork
+from crackkit.measure.outlines import polygons_of
 
 _COURSE_STEP_M = 2.0
 _DRAWN_EVERY_M = 10.0
@@ -36,9 +37,8 @@ def valid_areas(shapes: np.ndarray) -> np.ndarray:
 
 
 def _polygons_only(shapes: np.ndarray) -> np.ndarray:
-    parts, owner = shapely.get_parts(shapes, return_index=True)
-    kept, polygons = shapely.area(parts) > 0, np.full(len(shapes), None)
-    shapely.multipolygons(parts[kept], indices=owner[kept], out=polygons)
+    (parts, owner), polygons = polygons_of(shapes), np.full(len(shapes), None)
+    shapely.multipolygons(parts, indices=owner, out=polygons)
     return polygons
 
 
@@ -54,7 +54,7 @@ def inside_boxes(shapes: np.ndarray, *box: np.ndarray | float) -> np.ndarray:
     return parts
 
 
-def road_lines(roads: list[Road], network: Network, track: pd.DataFrame) -> np.ndarray:
+def road_lines(roads: list[DrivenRoad], network: RoadNetwork, track: pd.DataFrame) -> np.ndarray:
     """Rows of place on the axis, longitude and latitude: the centre lines where there are any, else the track."""
     fixes, lines = track[["along_m", "longitude", "latitude"]].to_numpy(float), []
     for road in roads:
@@ -70,7 +70,7 @@ def road_lines(roads: list[Road], network: Network, track: pd.DataFrame) -> np.n
     return np.asfortranarray(np.vstack(lines))
 
 
-def _track_by_measure(road: Road, fixes: np.ndarray) -> np.ndarray:
+def _track_by_measure(road: DrivenRoad, fixes: np.ndarray) -> np.ndarray:
     ends = np.sort([one.measure_m[[0, -1]] for one in road.passes])
     measure = np.unique(np.concatenate([ends[:, 1], *(np.arange(low, high, _DRAWN_EVERY_M) for low, high in ends)]))
     along = np.empty(len(measure))

@@ -2,22 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from crackkit.condition.ranges import parts_of
-from crackkit.condition.roads import Road
-from crackkit.network.routes import within
-
-if TYPE_CHECKING:
-    from crackkit.survey import Placement
+from crackkit.condition.roads import DrivenRoad
+from crackkit.intervals import within
+from crackkit.locate.placement import Placement
+from crackkit.locate.sharing import SIDES
+from crackkit.measure.polylines import parts_of
 
 # Edges are rounded to this many decimals of a metre, so that frames which abut leave no sliver between them.
 _DECIMALS = 3
 _PLACES = ["along_from_m", "along_to_m", "start", "end", "sign"]
-_SIDES = ["along_from_m", "along_to_m", "across_from_m", "across_to_m"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +87,10 @@ class Ground:
         return np.bincount(self.cells_of(cells), verge, len(cells))
 
 
-def lay_ground(roads: list[Road], cuts: Sequence[pd.DataFrame], placement: "Placement") -> Ground:
+def lay_ground(roads: list[DrivenRoad], cuts: Sequence[pd.DataFrame], placement: Placement) -> Ground:
     hidden, lane_width_m = placement.hidden, placement.lane_width_m
     seen = pd.concat([placement.seen.assign(pavement=1, verge=0), hidden.assign(pavement=-1)], ignore_index=True)
-    seen = seen[[*_SIDES, "pavement", "verge"]].astype(float)
+    seen = seen[[*SIDES, "pavement", "verge"]].astype(float)
     knots, widths = _widths(seen, -np.inf, np.inf)
     width = widths.sum(axis=0)
     changes = knots[np.abs(np.diff(width, prepend=0)) > 0.01]
@@ -137,8 +134,8 @@ def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 def _widths(seen: pd.DataFrame, left_m: float, right_m: float) -> tuple[np.ndarray, np.ndarray]:
     """The distances at which rectangles begin and end, and the widths of pavement and verge from each to the next."""
-    left, right = np.clip(seen[_SIDES[2:]].to_numpy(), left_m, right_m).T
-    knots, knot = np.unique(np.append(seen[_SIDES[:2]].to_numpy().T.round(_DECIMALS + 3), 0), return_inverse=True)
+    left, right = np.clip(seen[SIDES[2:]].to_numpy(), left_m, right_m).T
+    knots, knot = np.unique(np.append(seen[SIDES[:2]].to_numpy().T.round(_DECIMALS + 3), 0), return_inverse=True)
     widths = seen[["pavement", "verge"]].to_numpy().T * (right - left)
     steps = [np.bincount(knot, np.concatenate([width, -width, [0]])) for width in widths]
     return knots, np.cumsum(steps, axis=1).round(6)

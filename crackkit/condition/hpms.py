@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crackkit.condition.findings import ALLIGATOR, KINDS, Findings, zone_edges
+from crackkit.condition.findings import KIND_NAMES, Findings, zone_edges
 from crackkit.condition.geometry import inside_boxes
 from crackkit.condition.ground import Ground
 from crackkit.condition.protocols import reason_unscored
-from crackkit.condition.ranges import length_within
 from crackkit.condition.settings import ScoringSettings
-from crackkit.network.routes import merge_ranges
+from crackkit.distresses import ALLIGATOR
+from crackkit.intervals import length_within, merge_ranges
 
 # The longest piece of crack: one that turns aside does not break a cracked length of wheel path.
 _GAP_M = 0.25
@@ -56,7 +56,7 @@ def _is_fatigue(pieces: pd.DataFrame, settings: ScoringSettings) -> np.ndarray:
     So each piece is longitudinal by its own direction, and a net of blocks counts as a net of alligator cracks does.
     """
     kinds = set(settings.hpms_kinds)
-    fatigue = np.isin(KINDS, list(kinds - {"longitudinal"}))[pieces["kind"]]
+    fatigue = np.isin(KIND_NAMES, list(kinds - {"longitudinal"}))[pieces["kind"]]
     if "alligator" in kinds:
         fatigue |= pieces["in_pattern"].to_numpy()
     if "longitudinal" in kinds:

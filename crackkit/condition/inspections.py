@@ -2,24 +2,22 @@
 
 from dataclasses import replace
 from datetime import date
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from crackkit.condition.findings import PATCH, POTHOLE, Findings, gather
+from crackkit.assemble.joining import RoadCracks
+from crackkit.condition.findings import Findings, gather
 from crackkit.condition.ground import Ground
 from crackkit.condition.observations import POINT_M, is_too_large, keyed, of_survey
-from crackkit.condition.ranges import length_within, parts_of
-from crackkit.condition.schemas import FROM_IMAGES
 from crackkit.condition.settings import ScoringSettings
 from crackkit.condition.summaries import CRACKING, distresses_of
 from crackkit.condition.typed_distresses import NO_DISTRESS, sum_distresses
+from crackkit.distresses import FROM_IMAGES, PATCH, POTHOLE
 from crackkit.errors import CrackkitError
-from crackkit.network.routes import SNAP_M
-
-if TYPE_CHECKING:
-    from crackkit.measure import RoadCracks
+from crackkit.intervals import length_within
+from crackkit.locate.roads.routes import SNAP_M
+from crackkit.measure.polylines import parts_of
 
 _SPOTS = {"patching": PATCH, "potholes": POTHOLE}
 # A unit's id gives its ends to the metre.
@@ -94,7 +92,7 @@ def _check_fit(parts: pd.DataFrame, units: pd.DataFrame) -> None:
 def merge_observed(
     found: Findings,
     observed: pd.DataFrame,
-    road_cracks: "RoadCracks",
+    road_cracks: RoadCracks,
     ground: Ground,
     units: pd.DataFrame,
     settings: ScoringSettings,

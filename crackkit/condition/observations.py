@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crackkit.condition.pci import QUANTITY_UNITS
 from crackkit.condition.typed_distresses import DISTRESS_COLUMNS, DISTRESS_HEADINGS, distress_rows
+from crackkit.distresses import QUANTITY_UNITS
 from crackkit.errors import CrackkitError
-from crackkit.network.columns import DIRECTION, MEASURES, ROUTE, directions_of, lanes_of, measures_of
+from crackkit.locate.roads.columns import DIRECTION, MEASURES, ROUTE, directions_of, lanes_of, measures_of
 from crackkit.spelling import ROAD_KEYS, name_key
 from crackkit.typed.tables import Table, read_table
 

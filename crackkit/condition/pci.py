@@ -1,20 +1,15 @@
 """The arithmetic of ASTM D6433 for asphalt: densities, deducts, corrected deduct values and ratings."""
 
-import tomllib
 from dataclasses import dataclass
-from importlib.resources import files
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from crackkit.distresses import DISTRESSES, QUANTITY_UNITS, RATINGS, curves_of
 from crackkit.scale import FOOT_M
 
-_CURVES = tomllib.loads(files("crackkit.condition").joinpath("curves/asphalt.toml").read_text(encoding="utf-8"))
-QUANTITY_UNITS: dict[str, str] = {distress: curve["unit"] for distress, curve in _CURVES["deducts"].items()}
 SEVERITIES = np.array(["L", "M", "H"])
-# Each rating and the lowest PCI that earns it.
-RATINGS = {"Failed": 0, "Serious": 10, "Very Poor": 25, "Poor": 40, "Fair": 55, "Satisfactory": 70, "Good": 85}
 
 # From a density per square metre to the curves' density per square foot.
 _INCH_POUND = {"m2": 1.0, "m": FOOT_M, "count": FOOT_M**2}
@@ -50,7 +45,7 @@ def deduct_of(distress: str, severity: str, density_pct: ArrayLike) -> np.ndarra
     >>> deduct_of("alligator", "H", [0.05, 0.1, 10]).tolist()
     [6.0, 12.0, 61.8]
     """
-    curve = _CURVES["deducts"][distress]
+    curve = DISTRESSES[distress].curve
     first = curve["density_pct"][0]
     on_chart = np.interp(np.log(np.maximum(density_pct, first)), np.log(curve["density_pct"]), curve[severity])
     return np.minimum(on_chart * np.minimum(np.divide(density_pct, first), 1), 100)
@@ -58,9 +53,9 @@ def deduct_of(distress: str, severity: str, density_pct: ArrayLike) -> np.ndarra
 
 def cdv_of(total_deduct: ArrayLike, q: ArrayLike) -> np.ndarray:
     """The corrected deduct value. The chart ends at q = 7, which serves for more."""
-    curves = _CURVES["cdv"]["by_q"]
-    on_each = [np.interp(np.asarray(total_deduct, float), _CURVES["cdv"]["total_deduct"], curve) for curve in curves]
-    return np.choose(np.clip(q, 1, len(curves)) - 1, on_each)
+    chart = curves_of("asphalt")["cdv"]
+    on_each = [np.interp(np.asarray(total_deduct, float), chart["total_deduct"], curve) for curve in chart["by_q"]]
+    return np.choose(np.clip(q, 1, len(on_each)) - 1, on_each)
 
 
 def score_quantities(quantities: pd.DataFrame, area_m2: pd.Series) -> Worksheet:
@@ -76,7 +71,7 @@ def score_quantities(quantities: pd.DataFrame, area_m2: pd.Series) -> Worksheet:
     deduct, beyond = np.full(len(density), np.nan), np.zeros(len(density), bool)
     for (distress, severity), rows in quantities.groupby(["distress", "severity"]).indices.items():
         deduct[rows] = deduct_of(distress, severity, density[rows])
-        beyond[rows] = density[rows] > _CURVES["deducts"][distress]["density_pct"][-1] * (1 + 1e-9)
+        beyond[rows] = density[rows] > DISTRESSES[distress].curve["density_pct"][-1] * (1 + 1e-9)
     deducts = quantities.assign(quantity_unit=quantity_unit, density_pct=density, deduct=deduct, beyond_curve=beyond)
     return score_deducts(deducts, area_m2.index)
 

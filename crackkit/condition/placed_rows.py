@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crackkit.condition.findings import KINDS, POTHOLE, Findings
+from crackkit.condition.findings import KIND_NAMES, Findings
 from crackkit.condition.geometry import on_the_road, valid_areas, valid_lines
 from crackkit.condition.ground import Ground
 from crackkit.condition.pci import SEVERITIES
 from crackkit.condition.protocols import lengths_by_class
-from crackkit.network.routes import merge_ranges
+from crackkit.distresses import POTHOLE
+from crackkit.intervals import merge_ranges
 
 
 def crack_rows(cracks: pd.DataFrame, found: Findings, ground: Ground, units: pd.DataFrame) -> pd.DataFrame:
@@ -34,7 +35,7 @@ def region_rows(patterns: pd.DataFrame, found: Findings, ground: Ground, units: 
     shapes = np.array([shapely.union_all(shapes[parts[pattern]]) for pattern in regions.index], object)
     regions = regions.assign(
         region_id=patterns["pattern_id"].array[regions.index.to_numpy()],
-        kind=KINDS[regions["kind"]],
+        kind=KIND_NAMES[regions["kind"]],
         severity=SEVERITIES[by_class.groupby("pattern")["severity"].last()],
         count=regions["quantity"].where(regions["kind"] == POTHOLE),
         crack_length_m=found.pieces.groupby("pattern")["length_m"].sum().reindex(regions.index, fill_value=0),

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crackkit.condition.findings import ALLIGATOR, BLOCK, EDGE, KINDS, PATCH, Findings, cut_at, totals, zone_edges
+from crackkit.condition.findings import KIND_NAMES, Findings, cut_at, totals, zone_edges
 from crackkit.condition.geometry import inside_boxes
 from crackkit.condition.ground import Ground
 from crackkit.condition.pci import SEVERITIES
 from crackkit.condition.settings import ScoringSettings
+from crackkit.distresses import ALLIGATOR, BLOCK, EDGE, PATCH
 
 _R85_KINDS = np.array(["longitudinal", "pattern", "other", "transverse"])
 _LTPP_LINES = np.array(["longitudinal_non_wheel_path", "longitudinal_wheel_path", "edge"])
@@ -114,7 +115,7 @@ def width_bands_table(found: Findings, settings: ScoringSettings) -> pd.DataFram
     rows = totals(banded, ["unit", "kind", "sealed", "in_wheel_path", "band"], "length_m")
     limits = np.array([0, *settings.width_bands_mm, np.nan])
     return rows.assign(
-        kind=KINDS[rows["kind"]],
+        kind=KIND_NAMES[rows["kind"]],
         width_from_mm=limits[rows["band"]],
         width_to_mm=limits[rows["band"] + 1],
         length_m=rows["quantity"],

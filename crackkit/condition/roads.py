@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from crackkit.network.matching import Pass
-from crackkit.network.routes import SNAP_M, Network, merge_ranges, within
+from crackkit.intervals import merge_ranges, within
+from crackkit.locate.roads.matching import Pass
+from crackkit.locate.roads.routes import SNAP_M, RoadNetwork
 
 # ASTM D6433: an asphalt sample unit is 225 +/- 90 m2.
 SMALLEST_UNIT_M2, LARGEST_UNIT_M2 = 135.0, 315.0
@@ -17,7 +18,7 @@ DIRECTIONS = {1: "increasing", -1: "decreasing"}
 
 
 @dataclass(frozen=True, eq=False)
-class Road:
+class DrivenRoad:
     """One route in one direction.
 
     A survey's roads are laid end to end on one axis, on which a place is its measure plus its road's `offset`. That
@@ -31,7 +32,7 @@ class Road:
     spans: np.ndarray  # rows of from_m and to_m: the sections, and the pieces of the route that are in none
     section_rows: np.ndarray  # each span's row in the network's sections, or -1
 
-    def joined(self, labels: np.ndarray | None = None) -> "Road":
+    def joined(self, labels: np.ndarray | None = None) -> "DrivenRoad":
         """With the spans that touch made one, except where `labels` (indexed by `section_rows`) changes."""
         apart = self.spans[1:, 0] > self.spans[:-1, 1]
         if labels is not None:
@@ -41,7 +42,7 @@ class Road:
         return replace(self, spans=spans, section_rows=self.section_rows[first])
 
 
-def lay_roads(passes: list[Pass], network: Network, lane: str) -> list[Road]:
+def lay_roads(passes: list[Pass], network: RoadNetwork, lane: str) -> list[DrivenRoad]:
     by_road = defaultdict(list)
     for one in passes:
         by_road[one.route, one.sign].append(one)
@@ -52,7 +53,7 @@ def lay_roads(passes: list[Pass], network: Network, lane: str) -> list[Road]:
         if its_passes[0].on_network:
             spans, rows = _spans(driven, network.extents(route), *network.sections_on(route, DIRECTIONS[sign], lane))
         offset = np.ceil(free - spans[0, 0])
-        roads.append(Road(route, sign, its_passes, offset, spans, rows))
+        roads.append(DrivenRoad(route, sign, its_passes, offset, spans, rows))
         free = offset + spans[-1, 1] + 1
     return roads
 
@@ -104,7 +105,7 @@ def cut(from_m: float, to_m: float, usual_m: float, shortest_m: float, longest_m
     return np.sort(np.concatenate([edges, halves])).round(3)
 
 
-def cut_roads(roads: list[Road], lengths_m: tuple[float, float, float]) -> pd.DataFrame:
+def cut_roads(roads: list[DrivenRoad], lengths_m: tuple[float, float, float]) -> pd.DataFrame:
     """Cells in order along the axis: road, span, section_row, from_m, to_m, and `start` and `end` on the axis."""
     keys, edges = [], []
     for number, road in enumerate(roads):

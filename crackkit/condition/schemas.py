@@ -4,6 +4,8 @@ import json
 
 import pyarrow as pa
 
+from crackkit.distresses import FROM_IMAGES
+
 
 def _column(name: str, kind: pa.DataType, description: str) -> pa.Field:
     return pa.field(name, kind, metadata={"description": description})
@@ -25,16 +27,6 @@ def _table(description: str, *fields: pa.Field) -> pa.Schema:
         metadata["geo"] = json.dumps({"version": "1.1.0", "primary_column": "geometry", "columns": columns})
     return pa.schema([_text("survey_id", "The survey."), *fields], metadata)
 
-
-# The D6433 distresses that images show: the unit of each, and its name in words.
-FROM_IMAGES = {
-    "alligator": ("m2", "alligator cracking"),
-    "block": ("m2", "block cracking"),
-    "long_trans": ("m", "longitudinal and transverse cracking"),
-    "edge": ("m", "edge cracking"),
-    "patching": ("m2", "patching"),
-    "potholes": ("count", "potholes"),
-}
 
 _UNIT = _text("unit_id", "The sample unit, as route/direction/lane/from-to. The same piece of road keeps its id.")
 _SECTION = _text("section_id", "The agency's section, or route/from-to where it has none.")
@@ -76,8 +68,8 @@ _CONDITION = [
         "crack_length_m", "All cracks, those inside regions too. This and the extents are null if none of it was seen."
     ),
     *(
-        _number(f"{distress}_{level}_{unit}", f"Extent of {level}-severity {words}.")
-        for distress, (unit, words) in FROM_IMAGES.items()
+        _number(f"{name}_{level}_{distress.unit}", f"Extent of {level}-severity {distress.title}.")
+        for name, distress in FROM_IMAGES.items()
         for level in ("low", "medium", "high")
     ),
     _number("wheel_path_fatigue_m2", "Alligator area inside the two wheel paths."),
@@ -85,9 +77,7 @@ _CONDITION = [
 ]
 _DEDUCT = [
     _UNIT,
-    _text(
-        "distress", "`alligator`, `block`, `long_trans`, `edge`, `patching` or `potholes`. Observations add the others."
-    ),
+    _text("distress", f"One of `{'`, `'.join(FROM_IMAGES)}`. Observations add the others."),
     _SEVERITY,
     _number("quantity", "Extent, in `quantity_unit`."),
     _text("quantity_unit", "`m`, `m2` or `count`."),

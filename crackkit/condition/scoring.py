@@ -1,13 +1,13 @@
 """A survey's stored cracks to its condition tables, without images."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import shapely
 
+from crackkit.assemble.joining import RoadCracks
 from crackkit.condition import protocols, summaries
 from crackkit.condition.findings import gather
 from crackkit.condition.geometry import lines_between, on_the_map, road_lines, valid_areas, valid_lines
@@ -20,29 +20,27 @@ from crackkit.condition.roads import (
     DIRECTIONS,
     LARGEST_UNIT_M2,
     SMALLEST_UNIT_M2,
-    Road,
+    DrivenRoad,
     cut_roads,
     lay_roads,
     unit_lengths,
 )
 from crackkit.condition.schemas import SCHEMAS
 from crackkit.condition.settings import ScoringSettings
-from crackkit.network.matching import match_drive
-from crackkit.network.routes import NO_NETWORK, Network
+from crackkit.locate.placement import Placement
+from crackkit.locate.roads.matching import match_drive
+from crackkit.locate.roads.routes import NO_NETWORK, RoadNetwork
+from crackkit.sources.settings import SurveyInfo
 from crackkit.surfaces import surface_of
-
-if TYPE_CHECKING:
-    from crackkit.measure import RoadCracks
-    from crackkit.survey import Placement, SurveyInfo
 
 
 def score_survey(
     survey_id: str,
-    info: "SurveyInfo",
-    placement: "Placement",
-    road_cracks: "RoadCracks",
+    info: SurveyInfo,
+    placement: Placement,
+    road_cracks: RoadCracks,
     settings: ScoringSettings,
-    network: Network | None = None,
+    network: RoadNetwork | None = None,
     observations: pd.DataFrame | None = None,
 ) -> dict[str, pa.Table]:
     """Every table of `SCHEMAS` for one survey. Without a network, the survey is its own route."""
@@ -119,7 +117,7 @@ def score_survey(
     }
 
 
-def _road_names(roads: list[Road], info: "SurveyInfo") -> pd.DataFrame:
+def _road_names(roads: list[DrivenRoad], info: SurveyInfo) -> pd.DataFrame:
     """Off the network, a survey driven one way keeps its own word for that way, such as northbound."""
     on_network = [road.passes[0].on_network for road in roads]
     own_word = info.direction if len(roads) == 1 and not on_network[0] else None
@@ -129,7 +127,7 @@ def _road_names(roads: list[Road], info: "SurveyInfo") -> pd.DataFrame:
     )
 
 
-def _name_units(units: pd.DataFrame, network: Network) -> pd.DataFrame:
+def _name_units(units: pd.DataFrame, network: RoadNetwork) -> pd.DataFrame:
     def measures(prefix: str) -> pd.Series:
         start, end = (units[f"{prefix}{edge}_m"].round().astype(int).astype(str) for edge in ("from", "to"))
         return start + "-" + end

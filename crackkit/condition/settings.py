@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from crackkit.distresses import R85_ANGLES_DEG, R85_SHORTEST_M
 from crackkit.typed.toml import Settings, read_toml
 
 
@@ -18,7 +19,7 @@ def _rising(limits: tuple[float, ...]) -> tuple[float, ...]:
 Limits = Annotated[tuple[float, float], AfterValidator(_rising)]
 Length = Annotated[float, Field(ge=5, le=10_000)]
 Share = Annotated[float, Field(gt=0, le=1)]
-Kind = Literal["longitudinal", "transverse", "diagonal", "alligator", "block"]
+FatigueKind = Literal["longitudinal", "transverse", "diagonal", "alligator", "block"]
 
 
 class ScoringSettings(Settings):
@@ -39,13 +40,13 @@ class ScoringSettings(Settings):
     wheel_path_gap_m: Annotated[float, Field(ge=0, le=2)] = 0.75
     inner_side: Literal["left", "right"] = "left"
     r85_section_m: Length = 30.0
-    r85_min_length_m: Annotated[float, Field(ge=0)] = 0.3
-    r85_angles_deg: Limits = (20.0, 70.0)
+    r85_min_length_m: Annotated[float, Field(ge=0)] = R85_SHORTEST_M
+    r85_angles_deg: Limits = R85_ANGLES_DEG
 
     # HPMS Field Manual: tenths of a mile and 39 in wheel paths. 23 CFR 490.313: Fair is 5 to 20 % inclusive.
     hpms_section_m: Length = 160.9344
     hpms_wheel_path_m: Annotated[float, Field(gt=0, le=2)] = 0.9906
-    hpms_kinds: tuple[Kind, ...] = ("alligator", "longitudinal")
+    hpms_kinds: tuple[FatigueKind, ...] = ("alligator", "longitudinal")
     hpms_limits_pct: Limits = (5.0, 20.0)
 
     # LTPP Distress Identification Manual: moderate above 6 mm, high above 19 mm.

@@ -3,36 +3,35 @@
 import numpy as np
 import pandas as pd
 
-from crackkit.condition.findings import EDGE, KINDS, Findings, totals
+from crackkit.condition.findings import Findings, totals
 from crackkit.condition.ground import Ground
 from crackkit.condition.pci import SEVERITIES, Worksheet, rating_of
 from crackkit.condition.protocols import reason_unscored
-from crackkit.condition.schemas import FROM_IMAGES
 from crackkit.condition.settings import ScoringSettings
-from crackkit.network.routes import SNAP_M
+from crackkit.distresses import DISTRESS_OF_KIND, FROM_IMAGES, KINDS
+from crackkit.locate.roads.routes import SNAP_M
 
-CRACKING = ["alligator", "block", "edge", "long_trans"]
-_NAMES = {"patch": "patching", "pothole": "potholes"}
+_NOT_CRACKS = ("patching", "potholes")
+CRACKING = [name for name in FROM_IMAGES if name not in _NOT_CRACKS]
 _EXTENTS = {
-    (distress, severity): f"{distress}_{level}_{unit}"
-    for distress, (unit, _) in FROM_IMAGES.items()
+    (name, severity): f"{name}_{level}_{distress.unit}"
+    for name, distress in FROM_IMAGES.items()
     for severity, level in zip(SEVERITIES, ("low", "medium", "high"), strict=True)
 }
-_NEEDING_AREAS = [name for (distress, _), name in _EXTENTS.items() if distress in ("edge", *_NAMES.values())]
+_NEEDING_AREAS = [column for (name, _), column in _EXTENTS.items() if name in ("edge", *_NOT_CRACKS)]
+_DISTRESS_CODES = pd.Index(list(FROM_IMAGES)).get_indexer([DISTRESS_OF_KIND[kind] for kind in KINDS])
 _SUMMED = ["crack_length_m", "wheel_path_fatigue_m2", *_EXTENTS.values()]
 
 
 def distresses_of(found: Findings) -> pd.DataFrame:
     """Rows of unit, distress, severity and quantity. Cracks inside a region count only as its area."""
-    areas = totals(found.areas, ["unit", "kind", "severity"], "quantity")
     lines = found.pieces.loc[found.pieces["pattern"] < 0, ["unit", "kind", "severity", "length_m"]]
-    lines = totals(lines.assign(at_edge=lines["kind"] == EDGE), ["unit", "at_edge", "severity"], "length_m")
-    rows = pd.concat(
-        [
-            areas.assign(distress=pd.Series(KINDS[areas["kind"]]).replace(_NAMES)),
-            lines.assign(distress=np.where(lines["at_edge"], "edge", "long_trans")),
-        ]
-    ).sort_values("unit", kind="stable", ignore_index=True)
+    sums = []
+    for rows, amount in ((found.areas, "quantity"), (lines, "length_m")):
+        named = rows.assign(distress=_DISTRESS_CODES[rows["kind"]])
+        sums.append(totals(named, ["unit", "distress", "severity"], amount))
+    rows = pd.concat(sums).sort_values("unit", kind="stable", ignore_index=True)
+    rows["distress"] = np.array(list(FROM_IMAGES))[rows["distress"]]
     return rows.assign(severity=SEVERITIES[rows["severity"]])[["unit", "distress", "severity", "quantity"]]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from crackkit.condition.pci import QUANTITY_UNITS
+from crackkit.distresses import QUANTITY_UNITS
 from crackkit.scale import FOOT_M
 from crackkit.typed.tables import Table, heading_key
 

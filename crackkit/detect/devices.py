@@ -42,7 +42,7 @@ def machine_fault(error: Exception) -> MemoryError | MachineFault | None:
     (MemoryError('RuntimeError: CUDA error: out of memory'), None)
     """
     if isinstance(error, MemoryError | MachineFault):
-        return MachineFault(str(error)) if isinstance(error, MachineFault) else MemoryError(str(error))
+        return error
     text = f"{type(error).__name__}: {error}".strip()
     if OUT_OF_MEMORY.search(text):
         return MemoryError(text.splitlines()[0])

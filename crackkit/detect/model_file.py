@@ -13,10 +13,9 @@ from safetensors.numpy import save
 from crackkit.detect.architecture import Architecture, Decision
 from crackkit.drafts import drafting
 from crackkit.errors import CrackkitError
+from crackkit.shipped import DEFAULT_MODEL, SHIPPED, model_path
 
 FORMAT_VERSION = 2
-SHIPPED = ("survey", "open", "cfd")
-DEFAULT_MODEL = "survey"
 _GRAPH = "int8_graph."
 
 
@@ -38,7 +37,7 @@ class Model:
 def resolve_model(model: str | Path | None = None) -> ModelFile:
     """The file behind a shipped model's name or a path, checked to be a model."""
     model = model or DEFAULT_MODEL
-    path = Path(__file__).parent / "weights" / f"{model}.safetensors" if model in SHIPPED else Path(model)
+    path = model_path(model)
     if not path.is_file():
         raise CrackkitError(f"There is no model {str(model)!r}. Give {', '.join(SHIPPED)}, or a .safetensors file.")
     read_model(path)

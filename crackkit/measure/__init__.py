@@ -1,4 +1,4 @@
-"""A mask to crack geometry: cleanup, centre lines, widths, and the joining of frames into one road."""
+"""One frame's classes to its lines and regions: cleanup, centre lines, widths and outlines."""
 
 import lazy_loader
 

@@ -1,8 +1,6 @@
 from .cleanup import clean_mask as clean_mask
 from .frame import FrameMeasure as FrameMeasure
 from .frame import measure_frame as measure_frame
-from .joining import RoadCracks as RoadCracks
-from .joining import join_cracks as join_cracks
 from .lines import LINES_SCHEMA as LINES_SCHEMA
 from .lines import TOTALS_SCHEMA as TOTALS_SCHEMA
 from .lines import Lines as Lines

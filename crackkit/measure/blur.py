@@ -24,6 +24,8 @@ _TERMS = np.column_stack([np.ones(_BAND.sum()), *(-((2 * np.pi * axis[_BAND]) **
 _READING, _LEAST, _USUAL = 0.4, 0.3, 0.85
 # The stones' own size passes for a blur of about this sigma, which matters on a close camera.
 _STONES_MM = 1.4
+# Power is trusted from this many times the noise, and down to this many times less than the strongest.
+_OVER_NOISE, _UNDER_PEAK = 4, 80
 
 
 def grain_blur_mm(grey: np.ndarray, scale: Scale, cuts: Cuts) -> np.ndarray:
@@ -51,7 +53,7 @@ def _extra_variances(patches: np.ndarray, expected: np.ndarray) -> np.ndarray:
     spectrum = np.median(spectra, axis=0) + 1e-6
     power, noise = spectrum[_BAND], np.median(spectrum[_NOISE])
     # JPEG's own noise is not flat, so power far below the strongest is not trusted either.
-    trust = np.maximum(1 - max(4 * noise, power.max() / 80) / power, 0) ** 2
+    trust = np.maximum(1 - max(_OVER_NOISE * noise, power.max() / _UNDER_PEAK) / power, 0) ** 2
     # On sharp pictures of roads, power falls with about the root of the frequency.
     falloff = np.log(np.maximum(power - noise, noise) * np.sqrt(_FREQUENCY[_BAND])) - _TERMS[:, 1:] @ expected
     weighted = _TERMS.T * trust

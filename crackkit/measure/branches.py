@@ -16,9 +16,11 @@ SPUR_RADII = 3.0
 JUNCTION_RADII = 1.6
 _PRUNING_ROUNDS = 3
 _COMPASS = np.exp(2j * np.pi * np.arange(16) / 16)
+# In half-widths, as on drawn crossings: the spread of junctions that are one, and the length of a pinhole's loop.
+_CROSSING_RADII, _PINHOLE_RADII = 2.5, 4
 
 
-class Branches(NamedTuple):
+class Skeleton(NamedTuple):
     """`lines` in millimetres with the thinning `depth` at each point; (n, 2) `nodes` and mask `radii` at their ends."""
 
     lines: Polylines
@@ -27,7 +29,7 @@ class Branches(NamedTuple):
     radii: np.ndarray
 
 
-def trace(solid: np.ndarray, scale: Scale) -> Branches:
+def trace(solid: np.ndarray, scale: Scale) -> Skeleton:
     """The branches of a 0/255 mask that has some crack in it."""
     rows, columns, depth, links = thin(solid)
     points = (columns + 0.5) * scale.across_mm + 1j * (rows + 0.5) * scale.down_mm
@@ -46,7 +48,7 @@ def trace(solid: np.ndarray, scale: Scale) -> Branches:
 
     merged, kept = _merge_junctions(nodes, points[nodes], radius[nodes], lines.lengths)
     chosen = kept[lines.owner]
-    return Branches(
+    return Skeleton(
         Polylines(lines.counts[kept], lines.points[chosen]),
         depth[pixels[chosen]],
         np.unique(merged[kept], return_inverse=True)[1].reshape(-1, 2),
@@ -83,10 +85,14 @@ def _merge_junctions(
     cluster = components(size, *nodes[bridge].T)[nodes].ravel()
     # A long row of close junctions is a stretch of crack, and so is a tangle with no way out.
     spread = max_by(cluster, np.abs(places.ravel() - mean_by(cluster, places.ravel())[cluster]))
-    compact = (spread < 2.5 * max_by(cluster, radii.ravel())) & (np.bincount(cluster, np.repeat(~bridge, 2)) > 0)
+    compact = (spread < _CROSSING_RADII * max_by(cluster, radii.ravel())) & (
+        np.bincount(cluster, np.repeat(~bridge, 2)) > 0
+    )
     bridge &= compact[cluster[::2]]
     merged = components(size, *nodes[bridge].T)[nodes]
     # A pinhole in the crotch leaves a loop on the node.
-    loop = (merged[:, 0] == merged[:, 1]) & (lengths < 4 * max_by(merged.ravel(), radii.ravel())[merged[:, 0]])
+    loop = (merged[:, 0] == merged[:, 1]) & (
+        lengths < _PINHOLE_RADII * max_by(merged.ravel(), radii.ravel())[merged[:, 0]]
+    )
     leads_out = np.bincount(merged[~loop].ravel(), minlength=size) > 0
     return merged, ~(bridge | loop) | ~leads_out[merged[:, 0]]

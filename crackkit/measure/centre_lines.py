@@ -1,7 +1,6 @@
 """Smooth, sub-pixel centre lines that meet where the cracks meet and stop where they stop.
 
 A skeleton is only right away from its ends: it stops short of a tip or swerves into a corner, and it forks too late.
-So each branch is cut back to where it can be trusted, and run on straight from there.
 """
 
 from typing import NamedTuple
@@ -14,6 +13,14 @@ from crackkit.measure.graph import components
 from crackkit.measure.polylines import Polylines, dot, unit
 from crackkit.measure.sampling import border_distance, pixel_along
 from crackkit.scale import Scale
+
+# These were chosen on drawn cracks of known length (benchmarks/accuracy/measurement.py). A radius is half a width.
+_DEPTH_REACH = 6  # points on either side, over which the depth of a ragged mask is averaged
+_SMOOTHING_RADII = 0.8
+# An end swerves while it is nearer to the mask's edge than the first share of a radius. The second is a margin.
+_CLEAR_RADII, _MARGIN_RADII = 0.85, 0.3
+# The picture's edge bends a skeleton that comes within the first. Beyond the second, the crack runs along the edge.
+_WEDGE_RADII, _LONGEST_WEDGE_RADII = 1.3, 10
 
 
 class CentreLines(NamedTuple):
@@ -29,9 +36,21 @@ class CentreLines(NamedTuple):
 
 
 def centre_lines(solid: np.ndarray, scale: Scale) -> CentreLines:
-    """The centre lines of a 0/255 mask that has some crack in it. Arrays here are (lines, 2): a value for each end."""
+    """The centre lines of a 0/255 mask that has some crack in it.
+
+    1. The mask is thinned (Guo and Hall 1989) and split into branches at its junctions, without its spurs.
+    2. Each branch is smoothed over about its own width, so that the stairs of the pixels add no length.
+    3. Each end is cut back to an anchor, where the skeleton can be trusted, and given the heading that it has there.
+    4. From the anchors, lines run straight on: to the point where they meet, or to the tip of the mask.
+
+    Within, arrays are (lines, 2), with a value for each end. A bar of 7 x 3 pixels has a skeleton of only five:
+
+    >>> bar = np.pad(np.full((3, 7), 255, np.uint8), 2)
+    >>> centre_lines(bar, Scale(1, 1)).lines.lengths.round().tolist()
+    [7.0]
+    """
     branches = trace(solid, scale)
-    depth = branches.lines.window_mean(branches.depth, 6)
+    depth = branches.lines.window_mean(branches.depth, _DEPTH_REACH)
     lines = _smoothed(branches.lines, depth, scale)
     nodes, lengths = branches.nodes, lines.lengths[:, None]
     free = np.bincount(nodes.ravel())[nodes] == 1
@@ -83,15 +102,15 @@ def _inward(lines: Polylines, distance: np.ndarray | float, values: np.ndarray |
 
 def _wedges(lines: Polylines, radius: np.ndarray, shape: tuple[int, ...], scale: Scale) -> np.ndarray:
     """How far each end follows the wedge that the picture's edge cuts from a slanting crack."""
-    wedge = _lead_in(lines, border_distance(lines.points, shape, scale) > 1.3 * radius[lines.owner, 0])
-    # Any longer, and the crack runs along the edge.
-    return wedge * (wedge < np.minimum(10 * radius, lines.lengths[:, None] / 2))
+    wedge = _lead_in(lines, border_distance(lines.points, shape, scale) > _WEDGE_RADII * radius[lines.owner, 0])
+    return wedge * (wedge < np.minimum(_LONGEST_WEDGE_RADII * radius, lines.lengths[:, None] / 2))
 
 
 def _swerves(lines: Polylines, clearance: np.ndarray, radius: np.ndarray) -> np.ndarray:
     """How far each end runs nearer to the mask's edge than the middle of a crack of that radius would."""
     nearer_end = (2 * lines.rank > lines.counts[lines.owner]).astype(np.intp)
-    return np.minimum(_lead_in(lines, clearance >= 0.85 * radius[lines.owner, nearer_end]), 2 * radius) + 0.3 * radius
+    clear = clearance >= _CLEAR_RADII * radius[lines.owner, nearer_end]
+    return np.minimum(_lead_in(lines, clear), 2 * radius) + _MARGIN_RADII * radius
 
 
 def _smoothed(lines: Polylines, depth: np.ndarray, scale: Scale) -> Polylines:
@@ -100,7 +119,7 @@ def _smoothed(lines: Polylines, depth: np.ndarray, scale: Scale) -> Polylines:
     if scale.across_mm != scale.down_mm:
         heading = unit(np.subtract(*(lines.at(lines.owner, lines.along + side * max(scale)) for side in (4, -4))))
         steepness = np.maximum(pixel_along(1j * heading, scale) / pixel_along(heading, scale), 1)
-    return lines.smoothed(np.rint(np.maximum(2, 0.8 * depth) * steepness).astype(np.intp))
+    return lines.smoothed(np.rint(np.maximum(2, _SMOOTHING_RADII * depth) * steepness).astype(np.intp))
 
 
 def _lead_in(lines: Polylines, good: np.ndarray) -> np.ndarray:

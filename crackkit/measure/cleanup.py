@@ -18,6 +18,8 @@ SPECK_MM = 25.0
 PINHOLE_MM2, SLIVER_MM = 15.0**2, 20.0
 GAP_MM, GAP_DEGREES = 50.0, 35.0
 _TIP_MM = 24.0
+# An outline turns back at a tip, which juts out by this share of its breadth. A half circle juts out by 0.5.
+_JUTTING = 0.8
 
 
 def clean_mask(mask: np.ndarray, scale: Scale | None) -> np.ndarray:
@@ -82,7 +84,7 @@ def _tips(points: np.ndarray, outlines: Runs, span: int) -> tuple[np.ndarray, np
     behind, ahead = (points[first + (outlines.rank + shift) % size] for shift in (-reach, reach))
     forward, breadth = points - (behind + ahead) / 2, np.abs(ahead - behind)
     # Outlines keep the mask on one side, so the sense of the turn tells a tip from the crotch of a fork.
-    sharp = np.flatnonzero((np.abs(forward) > 0.8 * breadth) & (dot(1j * (ahead - behind), forward) >= 0))
+    sharp = np.flatnonzero((np.abs(forward) > _JUTTING * breadth) & (dot(1j * (ahead - behind), forward) >= 0))
     bend = np.cumsum((np.diff(sharp, prepend=-2) > 1) | (outlines.rank[sharp] == 0))
     tips = sharp[best_of(bend, -np.abs(forward[sharp]))]
     return tips, unit(forward[tips]), breadth[tips]

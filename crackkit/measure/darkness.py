@@ -9,6 +9,11 @@ from crackkit.measure.profiles import OFFSETS, SIDE, Cuts, averaged
 from crackkit.measure.sampling import border_distance
 from crackkit.scale import Scale
 
+# The mask may be narrower than the crack, or lie beside it, so the road begins at this many extents plus pixels.
+_MARGIN_EXTENTS, _MARGIN_PX = 1.25, 1.5
+# A side is at most this much lighter than the other, or paint would make the road beside it look dark.
+_LIGHTEST_SIDE = 1.1
+
 
 class Light(NamedTuple):
     """Each segment's `road` level (offsets, segments) and `sign`; the `grain` is the darkness of sound road, as RMS."""
@@ -23,8 +28,7 @@ def darkness(
 ) -> tuple[np.ndarray, np.ndarray, Light]:
     """The profiles, zero away from the mask; the share of each value that lies in the picture; and the light."""
     profiles, in_picture = grey_profiles(grey, scale, cuts)
-    # The mask may be a little narrower than the crack, or lie a little beside it.
-    margin = np.minimum(1.25 * extents + 1.5 * cuts.pixel / cuts.step, SIDE - 3)
+    margin = np.minimum(_MARGIN_EXTENTS * extents + _MARGIN_PX * cuts.pixel / cuts.step, SIDE - 3)
     within = (OFFSETS[:, None] >= -margin[0]) & (OFFSETS[:, None] <= margin[1])
     is_road = in_picture * (1 - cover) * ~within
     road = _road_level(profiles, is_road, cuts.runs, np.median(grey[::23, ::23]))
@@ -55,8 +59,7 @@ def _road_level(profiles: np.ndarray, is_road: np.ndarray, runs: Runs, usual: fl
     light, weight = runs.window_mean(np.stack([_by_side(profiles * is_road), _by_side(is_road)]), 2)
     both = (light.sum(axis=0) + 1e-3 * usual) / (weight.sum(axis=0) + 1e-3)
     sides = (light + 0.1 * both) / (weight + 0.1)
-    # Paint near the crack would make the road between them look dark.
-    sides = np.clip(sides, 1, 1.1 * np.maximum(sides[::-1], usual) + 1).astype(np.float32)
+    sides = np.clip(sides, 1, _LIGHTEST_SIDE * np.maximum(sides[::-1], usual) + 1).astype(np.float32)
     return np.where(OFFSETS[:, None] < 0, *sides)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crackkit.measure.branches import JUNCTION_RADII, Branches
+from crackkit.measure.branches import JUNCTION_RADII, Skeleton
 from crackkit.measure.graph import max_by, mean_by
 from crackkit.measure.polylines import as_xy, dot, unit
 from crackkit.measure.sampling import border_distance, reach
@@ -12,15 +12,17 @@ from crackkit.scale import Scale
 _FAN = np.exp(1j * np.radians(np.linspace(-84, 84, 15)))
 _HARMONICS = np.linalg.pinv(np.column_stack([_FAN.real**0, as_xy(_FAN), as_xy(_FAN**4)]))
 _ROUND, _SQUARE = 0.055, 0.09
+# Against a weight of 1 for a branch. It decides only where the branches are nearly parallel.
+_PULL = 0.004
 
 
-def junctions(branches: Branches, anchors: np.ndarray, heading: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+def junctions(branches: Skeleton, anchors: np.ndarray, heading: np.ndarray, trusted: np.ndarray) -> np.ndarray:
     """For each end, the point nearest to the straight continuations of the trusted branches at its node."""
     lines, node = branches.lines, branches.nodes.ravel()
     skeleton = mean_by(node, lines.points[np.column_stack([lines.first, lines.last]).ravel()])
     normal, weight = 1j * heading.ravel(), trusted.ravel().astype(float)
     # Least squares, a z + b conj(z) = c, with a slight pull to the skeleton's node that settles parallel branches.
-    a = mean_by(node, weight) / 2 + 0.004
+    a = mean_by(node, weight) / 2 + _PULL
     b = mean_by(node, weight * normal**2) / 2
     c = mean_by(node, weight * normal * dot(anchors.ravel() - skeleton[node], normal))
     shift = (a * c - b * c.conj()) / (a**2 - np.abs(b) ** 2)

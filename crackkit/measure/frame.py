@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from crackkit.labels import SEALED
+from crackkit.labels import SEALED, Class
 from crackkit.measure.centre_lines import CentreLines, centre_lines
 from crackkit.measure.graph import best_of, mean_by
 from crackkit.measure.lines import NO_LINES, TOTALS_SCHEMA, Lines
@@ -97,7 +97,7 @@ def _measure_lines(
         np.maximum(length / 1e3, 1e-6),
         everywhere(width),
         everywhere(mask_width),
-        everywhere(sealed) > 0.5,
+        np.where(everywhere(sealed) > 0.5, Class.SEALED_CRACK, Class.OPEN_CRACK),
         everywhere(width / finest) >= 1,
     )
 

@@ -1,12 +1,13 @@
 """What passes from a frame to the survey: its measured centre lines, and their totals."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crackkit.labels import Class
 from crackkit.measure.polylines import Runs
 
 
@@ -23,8 +24,12 @@ class Lines(NamedTuple):
     length_m: np.ndarray
     width_mm: np.ndarray
     mask_width_mm: np.ndarray
-    sealed: np.ndarray
+    classes: np.ndarray  # the Class of each segment
     resolved: np.ndarray
+
+    @property
+    def sealed(self) -> np.ndarray:
+        return self.classes == Class.SEALED_CRACK
 
     @property
     def end_points(self) -> np.ndarray:
@@ -33,8 +38,8 @@ class Lines(NamedTuple):
         return (np.arange(len(line)) + line)[:, None] + [0, 1]
 
 
-POINT_COLUMNS, SEGMENT_COLUMNS = Lines._fields[1:3], Lines._fields[3:]
-_TYPES = {name: bool if name in ("sealed", "resolved") else np.float32 for name in Lines._fields[1:]}
+POINT_COLUMNS = Lines._fields[1:3]
+_TYPES: dict[str, Any] = dict.fromkeys(Lines._fields[1:], np.float32) | {"classes": np.uint8, "resolved": bool}
 NO_LINES = Lines(np.zeros(0, np.intp), *(np.zeros(0, kind) for kind in _TYPES.values()))
 LINES_SCHEMA = pa.schema(
     [("image", pa.string()), *((name, pa.list_(pa.from_numpy_dtype(kind))) for name, kind in _TYPES.items())]

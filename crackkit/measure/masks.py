@@ -11,15 +11,18 @@ import pyarrow as pa
 from PIL import Image, ImageOps
 from tqdm import tqdm
 
-from crackkit.errors import CrackkitError
+from crackkit.errors import CrackkitError, FrameRejected
+from crackkit.frames.decoding import read_grey
 from crackkit.labels import OPEN, ROAD, SEALED
 from crackkit.measure.class_masks import cracks_in
 from crackkit.measure.frame import measure_frame
 from crackkit.measure.lines import TOTALS_SCHEMA
 from crackkit.scale import Scale, ScaleLike
-from crackkit.survey.images import FrameRejected, find_images, printable, read_grey
+from crackkit.sources.listing import find_images, printable
 
 MOST_CLASSES = 24  # more levels than this are soft edges, JPEG's noise or probabilities
+# A mask is black in at least the first share of its pixels. White starts at the second share of its top level.
+_LEAST_BLACK, _WHITE = 0.2, 0.75
 
 
 def measure_masks(masks: Path | str | Iterable[Path | str], mm_per_px: ScaleLike) -> pd.DataFrame:
@@ -50,7 +53,7 @@ def read_mask(path: Path) -> np.ndarray:
             grey = _with_alpha(grey, picture)
     counts = cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel()
     levels, top = np.flatnonzero(counts), int(grey.max())
-    if counts[: top // 4 + 1].sum() < 0.2 * grey.size and counts[OPEN] < grey.size:
+    if counts[: top // 4 + 1].sum() < _LEAST_BLACK * grey.size and counts[OPEN] < grey.size:
         raise CrackkitError(f"{path}: not a mask, as too little of it is black. Give white cracks on black.")
     if set(levels) <= {ROAD, SEALED, OPEN}:
         return grey
@@ -83,6 +86,6 @@ def _has_second_level(grey: np.ndarray, levels: np.ndarray, exact: bool) -> bool
     if len(levels) <= MOST_CLASSES and exact:
         on_slope = (cv2.erode(grey, square) < grey) & (grey < cv2.dilate(grey, square))
         return bool(((grey > levels[0]) & (grey < top) & ~on_slope).any())
-    bright = grey > 0.75 * top
+    bright = grey > _WHITE * top
     apart = grey[(grey > top // 8) & ~cv2.dilate(bright.view(np.uint8), square, iterations=8).view(bool)]
     return apart.size > bright.sum() / 20 and bool(np.ptp(np.percentile(apart, [25, 75])) < top / 8)

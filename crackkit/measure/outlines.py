@@ -1,6 +1,6 @@
 """The areas that a model saw in one frame, as polygons, and their place on the road."""
 
-from typing import Any
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,7 +12,6 @@ import shapely
 from crackkit.labels import Class
 from crackkit.scale import Scale
 
-# `outline` is WKB, in metres right of and down from the picture's top left corner.
 OUTLINES_TYPE = pa.large_list(pa.struct([("area", pa.uint8()), ("outline", pa.large_binary())]))
 NO_OUTLINES = pd.DataFrame({"image": [], "area": [], "geometry": []}, dtype=object)
 # The cells at the picture's rim are repeated this far out, so that smoothing takes nothing off an area that reaches it.
@@ -20,39 +19,35 @@ _MARGIN = 2
 _SMOOTHING_CELLS = 0.6
 
 
-def outlines_of(areas: np.ndarray, cell_px: int, shape: tuple[int, ...], scale: Scale) -> list[dict[str, Any]]:
+class Outline(NamedTuple):
+    area: int  # its Class
+    outline: bytes  # WKB, in metres right of and down from the picture's top left corner
+
+
+def outlines_of(areas: np.ndarray, cell_px: int, shape: tuple[int, ...], scale: Scale) -> list[Outline]:
     """A row of `OUTLINES_TYPE`. `areas` has the `Class` of each square of `cell_px` in a picture of this shape.
 
     >>> areas = np.zeros((6, 6), np.uint8)
     >>> areas[2:, 1:4] = Class.PATCH
-    >>> [shapely.from_wkb(found["outline"]).bounds for found in outlines_of(areas, 10, (55, 60), Scale(100, 100))]
+    >>> [shapely.from_wkb(found.outline).bounds for found in outlines_of(areas, 10, (55, 60), Scale(100, 100))]
     [(1.0, 2.0, 4.0, 5.5)]
     """
     pixel_m = np.divide(scale, 1000)
     picture, padded = shapely.box(0, 0, *shape[::-1] * pixel_m), np.pad(areas, _MARGIN, "edge")
-    rows: list[dict[str, Any]] = []
+    rows: list[Outline] = []
     for area in np.unique(areas[areas > Class.ROAD.value]).tolist():
         in_metres = shapely.transform(_traced(padded == area), lambda cells: (cells - _MARGIN) * cell_px * pixel_m)
         parts = polygons_of(shapely.intersection(in_metres, picture))[0]
-        rows += [{"area": area, "outline": outline} for outline in shapely.to_wkb(parts)]
+        rows += [Outline(area, outline) for outline in shapely.to_wkb(parts)]
     return rows
 
 
 def outlines_table(frames: pa.Table) -> pd.DataFrame:
     """The `regions` of these frames as rows of image, area and geometry."""
-    # Frames that an earlier release measured have no such column.
-    nested = frames["regions"] if "regions" in frames.column_names else pa.chunked_array([], OUTLINES_TYPE)
+    nested = frames["regions"]
     rows = pa.Table.from_struct_array(pc.list_flatten(nested)).to_pandas()
     images = frames["image"].take(pc.list_parent_indices(nested)).to_pandas()
     return rows[["area"]].assign(image=images, geometry=shapely.from_wkb(rows["outline"].to_numpy(object)))
-
-
-def on_the_drive(outlines: pd.DataFrame, frames: pd.DataFrame) -> pd.DataFrame:
-    """The same rows in drive coordinates, as a placement's `frames` lay them."""
-    shapes, own = outlines["geometry"].to_numpy(object), frames.set_index("image").loc[outlines["image"]]
-    corners = np.column_stack([own["along_m"] + own["length_m"], own["left_m"]])
-    corners = np.repeat(corners, shapely.get_num_coordinates(shapes), axis=0)
-    return outlines.assign(geometry=shapely.transform(shapes, lambda points: corners + points[:, ::-1] * [-1, 1]))
 
 
 def polygons_of(shapes: np.ndarray | shapely.Geometry) -> tuple[np.ndarray, np.ndarray]:

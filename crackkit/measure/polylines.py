@@ -109,3 +109,13 @@ def _range_mean(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.nda
     total = np.zeros((*values.shape[:-1], values.shape[-1] + 1), np.result_type(values, float))
     np.cumsum(values, axis=-1, dtype=total.dtype, out=total[..., 1:])
     return (total.take(high, axis=-1) - total.take(low, axis=-1)) * (1 / (high - low))
+
+
+def parts_of(first: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A pair for each number from a row's `first` up to its `stop`: the row, and the number.
+
+    >>> np.array(parts_of(np.array([4, 9, 0]), np.array([6, 8, 1]))).tolist()
+    [[0, 0, 2], [4, 5, 0]]
+    """
+    runs = Runs(np.maximum(stop - first, 0))
+    return runs.owner, first[runs.owner] + runs.rank

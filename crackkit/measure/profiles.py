@@ -13,6 +13,8 @@ OFFSETS = np.arange(-SIDE, SIDE + 1)
 # Each segment is the mean of six cuts, staggered by parts of a step so that no edge hides between steps.
 STAGGER = (np.array([0, 3, 1, 4, 2, 5])[:, None] - 2.5) / 6
 _ALONG = (np.arange(6)[:, None] + 0.5) / 6
+# A step with less mask than this share is road.
+_CLEAR = 0.1
 
 
 class Cuts(NamedTuple):
@@ -58,7 +60,7 @@ def cuts_across(
 def mask_extents(cover: np.ndarray) -> np.ndarray:
     """Steps of mask on each side of the centre, (2, segments), up to the first road: beyond lies another crack."""
     halves = np.stack([cover[SIDE::-1], cover[SIDE:]], axis=1)
-    clear = halves < 0.1
+    clear = halves < _CLEAR
     clear[:2] = False
     halves[1:] *= ~np.logical_or.accumulate(clear[:-1] & (halves[1:] >= halves[:-1]), axis=0)
     return halves.sum(axis=0) - halves[0] / 2

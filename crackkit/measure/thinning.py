@@ -10,7 +10,7 @@ _NEIGHBOURS = [(0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1,
 _EAST, _WEST, _SOUTH_WEST, _SOUTH, _SOUTH_EAST, _SELF, _INTERIOR = 1, 16, 32, 64, 128, 256, 511
 
 
-class Skeleton(NamedTuple):
+class Thinned(NamedTuple):
     """Pixels, each with the layers of mask that lay around it, and the (n, 2) links between neighbours."""
 
     rows: np.ndarray
@@ -32,7 +32,7 @@ def _removable() -> np.ndarray:
 _REMOVABLE = _removable()
 
 
-def thin(mask: np.ndarray) -> Skeleton:
+def thin(mask: np.ndarray) -> Thinned:
     """Peel a uint8 mask that has some crack in it. A lone pixel is listed twice and linked, to make a line."""
     framed = cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0).ravel() > 0
     stride = mask.shape[1] + 2
@@ -65,7 +65,7 @@ def thin(mask: np.ndarray) -> Skeleton:
     pixels, depth = rim[order], exposed_in[order] / 2 + 1
     links, lone = _links(pixels, code[pixels], stride)
     rows, columns = np.divmod(np.append(pixels, pixels[lone]), stride)
-    return Skeleton(rows - 1, columns - 1, np.append(depth, depth[lone]), links)
+    return Thinned(rows - 1, columns - 1, np.append(depth, depth[lone]), links)
 
 
 def _links(pixels: np.ndarray, codes: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,8 +1,6 @@
 """The width of the opening, from the grey levels across it.
 
-A crack looks as wide as the part that is half as dark as its own floor, so the contrast does not matter. Blur makes a
-narrow crack look wider than it is: the picture's blur is measured, and taken out. The constants were chosen on drawn
-cracks, and on real training frames under changed light.
+The constants were chosen on drawn cracks, and on real training frames under changed light.
 """
 
 import numpy as np
@@ -25,6 +23,8 @@ _HAIRLINE_DARKNESS, _HAIRLINE_SHARE = 0.55, 0.4
 # In grains. Sound road has hollows of about half of this, which are not a crack's floor.
 _FAINTEST = 3.0
 _SEGMENTS_FOR_BLUR = 200
+# Shares of a crack's depth: where its floor begins, over how much that fades in, and what finds its middle.
+_FLOOR_FROM, _FLOOR_FADE, _CENTRING_DEPTH = 0.75, 0.15, 0.4
 
 
 def opening_mm(
@@ -32,7 +32,13 @@ def opening_mm(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each segment's width, and the least that the picture resolves there.
 
-    `cover` is the mask's profile, and `extents` are its steps on either side of the centre.
+    `cover` is the mask's profile, (offsets, segments), and `extents` are its steps on either side, (2, segments).
+
+    1. Grey levels across each segment become darkness: the share of the road's light that is lost.
+    2. The apparent width is the part that is over half as dark as the crack's own floor.
+    3. The blur is read from the road's grain beside the cracks, and corrected by the shapes of the narrowest ones.
+    4. The true width is that of the slot which, so blurred, would look as wide. Under about three sigmas all slots
+       look alike, so there the width comes from the light that is lost, which blur does not change.
     """
     dark, in_picture, light = darkness(grey, scale, cuts, cover, extents)
     steps, floor = _at_half_depth(cuts.runs.window_mean(dark, 1), _FAINTEST * light.grain)
@@ -45,7 +51,7 @@ def opening_mm(
     narrow = np.flatnonzero(is_narrow & ~cut_off)
     if len(narrow):
         narrow = narrow[np.argsort((steady / blur)[narrow])][:: -(-len(narrow) // _SEGMENTS_FOR_BLUR)]
-        fine = _centred(cuts, dark - 0.4 * floor)._replace(step=hairlines.STEP * blur)
+        fine = _centred(cuts, dark - _CENTRING_DEPTH * floor)._replace(step=hairlines.STEP * blur)
         blur *= _blur_factor(grey, scale, fine, light, narrow)
     share = _true_share(steady / blur, steady_floor, cuts.pixel)
 
@@ -73,7 +79,7 @@ def _at_half_depth(dark: np.ndarray, faintest: float) -> tuple[np.ndarray, np.nd
     >>> _at_half_depth(np.array([[0, 0.1, 0.2, 0.2, 0.1, 0]]).T, 0.05)[0].round(2).tolist()
     [3.0]
     """
-    on_floor = np.clip(dark / np.maximum(dark.max(axis=0), faintest) - 0.75, 0, 0.15)
+    on_floor = np.clip(dark / np.maximum(dark.max(axis=0), faintest) - _FLOOR_FROM, 0, _FLOOR_FADE)
     floor = np.maximum((dark * on_floor).sum(axis=0) / (on_floor.sum(axis=0) + 1e-6), faintest)
     return np.clip(2 * dark / floor - 0.5, 0, 1).sum(axis=0), floor
 

@@ -197,7 +197,7 @@ def _recipe_changes(old: Store, new: Store) -> str:
         "network_file": "network",
         "observations_file": "observations",
     }
-    before, after = vars(old.snapshot.recipe), vars(new.snapshot.recipe)
+    before, after = vars(old.snapshot.setup), vars(new.snapshot.setup)
     changed = [word for part, word in parts.items() if before[part] != after[part]]
     then, now = old.snapshot.surveys, new.snapshot.surveys
     if any(then[name].model_sha256 != now[name].model_sha256 for name in then.keys() & now.keys()):

@@ -4,19 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from crackkit.condition.pci import QUANTITY_UNITS, RATINGS
+from crackkit.distresses import DISTRESSES, FROM_IMAGES, RATINGS
 from crackkit.report.comparison import far_apart
 from crackkit.store.reader import Store
 
 LISTED_ROWS = 15
-DISTRESSES = {
-    "alligator": "Alligator",
-    "block": "Block",
-    "long_trans": "Longitudinal and transverse",
-    "edge": "Edge",
-    "patching": "Patching",
-    "potholes": "Potholes",
-}
 
 _HEADLINE = """
 SELECT *, rating_of(pci) AS rating FROM (
@@ -61,13 +53,14 @@ def figures(store: Store, chosen: str, units: pd.DataFrame) -> dict[str, Any]:
     return {
         "hidden_surveys": starts.survey_id[far_apart(starts.geometry, starts.latest)].unique().tolist(),
         "snapshot": store.snapshot,
-        "distresses": DISTRESSES,
+        "distresses": {name: distress.title.capitalize() for name, distress in DISTRESSES.items()},
         "listed_rows": LISTED_ROWS,
         "headline": rows(_HEADLINE, {"fair": RATINGS["Fair"]})[0],
         "ratings": [(name, lowest, by_rating.get(name, 0)) for name, lowest in reversed(RATINGS.items())],
         "mapped": units.geometry.notna(),
         "extents": extents,
-        "quantity_units": QUANTITY_UNITS,
+        "from_images": FROM_IMAGES,
+        "region_kinds": [kind for each in FROM_IMAGES.values() if each.unit != "m" for kind in each.kinds],
         "sections": sections.merge(worst_units, on=section).to_dict("records"),
         "work": rows("""
             SELECT work, width_from_mm, width_to_mm, sum(length_m) AS length_m FROM work_list

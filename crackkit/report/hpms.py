@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crackkit.errors import CrackkitError
-from crackkit.network.routes import merge_ranges, within
+from crackkit.intervals import merge_ranges, within
 from crackkit.scale import MILE_M
 from crackkit.store.reader import Store
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crackkit.condition.pci import RATINGS
+from crackkit.distresses import RATINGS
 from crackkit.errors import CrackkitError
 from crackkit.report.exports import among
 from crackkit.report.figures import figures

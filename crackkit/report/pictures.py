@@ -15,11 +15,11 @@ import shapely
 import simplejpeg
 
 from crackkit.errors import CrackkitError
-from crackkit.store.files import file_digest
+from crackkit.frames.reading import read_frame
+from crackkit.sources.rig import Rig
+from crackkit.sources.source import source_of
 from crackkit.store.runs import read_run
 from crackkit.store.snapshots import Snapshot
-from crackkit.survey import Rig, read_frame
-from crackkit.survey.images import frame_path
 
 # A unit of 60 x 3.6 m comes to four rows at 6 mm a pixel, and a larger one to no more pixels than that.
 ROW_LENGTH_PX, ROW_WIDTH_PX, UNIT_PIXELS = 2500, 600, 6e6
@@ -93,9 +93,9 @@ class _Drive:
     def _paste(self, frame: Any, canvas: np.ndarray, near: np.ndarray, far: np.ndarray) -> str | None:
         """Lay a frame between two corners, or say why not. Cracks must not be drawn on some other picture."""
         try:
-            if file_digest(frame_path(self.folder, frame.image)) != frame.digest:
+            if (picture := source_of(self.folder).read_one(frame.image)).digest != frame.digest:
                 return "the file has changed since it was measured"
-            grey = read_frame(self.folder, frame.image, self.rig, frame.camera).grey
+            grey = read_frame(picture, self.rig, frame.camera).grey
         except (OSError, CrackkitError):
             return "the file can no longer be read"
         small = cv2.resize(grey, np.maximum(far - near, 1)[::-1].tolist(), interpolation=cv2.INTER_AREA)

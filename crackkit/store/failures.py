@@ -2,13 +2,15 @@
 
 import errno
 import json
+import logging
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from crackkit.digests import key
 from crackkit.errors import CrackkitError
-from crackkit.store.files import key, write_json
+from crackkit.store.files import write_json
 
 
 class Failure(NamedTuple):
@@ -37,8 +39,9 @@ def read_failures(store: Path) -> list[Failure]:
 
 
 def cause_of(error: Exception, store: Path) -> str:
-    """One line. An error that we did not foresee keeps its type, so that it can be reported."""
+    """One line. An error that we did not foresee keeps its type and is logged, so that it can be reported."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return f"{store}: the disk is full. Free some space and run again; finished work is kept."
-    text = str(error) if isinstance(error, CrackkitError | OSError) else f"{type(error).__name__}: {error!s:.300}"
-    return " ".join(text.split())
+    if not (foreseen := isinstance(error, CrackkitError | OSError)):
+        logging.getLogger(__name__).error("An unexpected failure", exc_info=error)
+    return " ".join((str(error) if foreseen else f"{type(error).__name__}: {error!s:.300}").split())

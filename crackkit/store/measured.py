@@ -1,6 +1,6 @@
 """What was found in each frame. This is the costly work, so it is kept by content and never done twice.
 
-A survey has one folder of Parquet files for each model. Each finished chunk of frames adds a file.
+A survey has one folder of Parquet files for each method. Each finished chunk of frames adds a file.
 """
 
 import uuid
@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from crackkit.store.deliveries import StillChanging
+from crackkit.sources.contents import STAT, FrameDigests
+from crackkit.sources.deliveries import StillChanging
 from crackkit.store.files import appearing, file_name
-from crackkit.store.identity import STAT, FrameDigests
 from crackkit.store.pruning import reuse
 
 # A frame's result stands for any file of this content that is read in this way.
@@ -47,7 +47,7 @@ class MeasuredFrames:
                 file.unlink()
         rows = _rows_for(wanted, digests, stored)
         if np.isnan(rows).any():
-            raise StillChanging(digests.folder)
+            raise StillChanging.of(digests.folder)
         frames = stored.take(rows.astype(np.int64))
         for name in STAT:
             field = frames.field(name)
@@ -59,8 +59,7 @@ class MeasuredFrames:
 
 
 def _read(files: list[Path], columns: list[str] | None = None) -> pa.Table:
-    tables = (pq.ParquetFile(file).read(columns, use_threads=False) for file in files)
-    return pa.concat_tables(tables, promote_options="default")  # an earlier release's files have fewer columns
+    return pa.concat_tables(pq.ParquetFile(file).read(columns, use_threads=False) for file in files)
 
 
 def _rows_for(wanted: pd.DataFrame, digests: FrameDigests, stored: pa.Table) -> np.ndarray:

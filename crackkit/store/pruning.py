@@ -10,8 +10,9 @@ import re
 import time
 from pathlib import Path
 
+from crackkit.drafts import remove
 from crackkit.errors import CrackkitError
-from crackkit.store.files import draft_path, file_name, lock, remove
+from crackkit.store.files import draft_path, file_name, lock
 from crackkit.store.snapshots import current, model_copy, read_snapshot, snapshot_names
 
 KEEP_DAYS = 30
@@ -49,8 +50,8 @@ def prune(store: Path, keep_days: float = KEEP_DAYS) -> list[str]:
             if not unused:  # as on most nights, once the newest manifest has been read
                 break
             snapshot = read_snapshot(store / "snapshots" / name)
-            recipe = snapshot.recipe
-            used = [recipe.model_file, recipe.network_file, recipe.observations_file]
+            setup = snapshot.setup
+            used = [setup.model_file, setup.network_file, setup.observations_file]
             for survey_id, entry in snapshot.surveys.items():
                 used += [entry.run_id, entry.assembly_id, file_name(survey_id, entry.method)]
                 used += [model_copy(entry.model_sha256)] if entry.model_sha256 else []

@@ -2,21 +2,18 @@
 
 import json
 import os
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
+from crackkit.digests import key
 from crackkit.errors import CrackkitError
 from crackkit.spelling import name_key
-from crackkit.store.files import appearing, discard, key, lock
-from crackkit.store.schemas import SCHEMAS
+from crackkit.store.files import appearing, discard, lock
 from crackkit.store.snapshots import (
     FORMAT,
     TRIAL_PREFIX,
     Entry,
-    Recipe,
+    Setup,
     Snapshot,
     current,
     number_of,
@@ -29,40 +26,34 @@ class Overtaken(Exception):
     """Another writer published something that this work did not allow for. Look again: finished work is kept."""
 
 
-def publish(
-    store: Path,
-    base: Snapshot | None,
-    recipe: Recipe,
-    changes: dict[str, Entry],
-    action: str,
-    absorbed: Sequence[str] = (),
-) -> Snapshot:
-    """Publish surveys that were prepared while `base` was current, keeping what others have published since."""
+class Batch:
+    """Surveys that are published together. They are prepared while `base` is current, and other writers go on."""
+
+    __slots__ = ("action", "base", "changes", "setup", "store", "surveys")  # so Prefect logs its name, not its content
+
+    def __init__(self, store: Path, action: str, base: Snapshot | None, setup: Setup) -> None:
+        self.store, self.action, self.base, self.setup = store, action, base, setup
+        self.surveys = dict(base.surveys) if base else {}  # those that the next survey must fit in with
+        self.changes: dict[str, Entry] = {}
+
+
+def publish(batch: Batch) -> Snapshot:
+    """Make a snapshot of the batch and of what others have published meanwhile, or raise Overtaken.
+
+    A trial holds its own surveys alone, and never becomes current.
+    """
+    store, base = batch.store, batch.base
     with lock(store, "store"):
+        if batch.action == "trial":
+            return _build(batch, TRIAL_PREFIX, base, batch.changes)
         latest = current(store)
         if latest and (base is None or latest.name != base.name):
-            _check_compatible(base, latest, recipe, changes)
+            _check_compatible(batch, latest)
+        absorbed = base.surveys.keys() - batch.surveys if base else set()
         kept = {name: entry for name, entry in (latest.surveys if latest else {}).items() if name not in absorbed}
-        surveys = kept | changes
-        snapshot = _build(store, "", latest, recipe, surveys, action)
+        snapshot = _build(batch, "", latest, kept | batch.changes)
         _make_current(store, snapshot)
         return snapshot
-
-
-def publish_all(base: Snapshot, recipe: Recipe, surveys: dict[str, Entry]) -> Snapshot:
-    """Replace the recipe and every survey at once, provided that `base` is still current."""
-    with lock(base.store, "store"):
-        if pin(base.store).name != base.name:
-            raise Overtaken
-        snapshot = _build(base.store, "", base, recipe, surveys, "reprocess")
-        _make_current(base.store, snapshot)
-        return snapshot
-
-
-def publish_trial(base: Snapshot, recipe: Recipe, surveys: dict[str, Entry]) -> Snapshot:
-    """A snapshot to query and compare by its name, which never becomes current."""
-    with lock(base.store, "store"):
-        return _build(base.store, TRIAL_PREFIX, base, recipe, surveys, "trial")
 
 
 def rollback(store: Path | str, to: str | int | None = None) -> Snapshot:
@@ -95,8 +86,9 @@ def open_for_writing(store: Path) -> Snapshot | None:
     return latest
 
 
-def _check_compatible(base: Snapshot | None, latest: Snapshot, recipe: Recipe, changes: dict[str, Entry]) -> None:
-    if latest.recipe != recipe:
+def _check_compatible(batch: Batch, latest: Snapshot) -> None:
+    base, changes = batch.base, batch.changes
+    if latest.setup != batch.setup or batch.action == "reprocess":  # which must bring every survey along
         raise Overtaken
     before, probes = base.surveys if base else {}, {probe for entry in changes.values() for probe in entry.probes}
     routes = {name_key(route) for entry in changes.values() for route in entry.routes}
@@ -109,25 +101,27 @@ def _check_compatible(base: Snapshot | None, latest: Snapshot, recipe: Recipe, c
             raise Overtaken
 
 
-def _build(
-    store: Path, prefix: str, parent: Snapshot | None, recipe: Recipe, surveys: dict[str, Entry], action: str
-) -> Snapshot:
+def _build(batch: Batch, prefix: str, parent: Snapshot | None, surveys: dict[str, Entry]) -> Snapshot:
+    import pyarrow.parquet as pq
+
+    from crackkit.store.runs import add_new_columns
+    from crackkit.store.schemas import SCHEMAS
+
+    store = batch.store
     number = 1 + max(map(number_of, snapshot_names(store)), default=0)
     path = store.resolve() / "snapshots" / f"{prefix}{number:06d}"
     columns = key({table: schema.names for table, schema in SCHEMAS.items()})
     if parent and parent.manifest.get("columns") != columns:
-        from crackkit.store.runs import add_new_columns
-
         for entry in surveys.values():
             add_new_columns(store, entry.run_id)
     manifest = {
         "format": FORMAT,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "action": action,
+        "action": batch.action,
         "parent": parent.name if parent else None,
         "tables": list(SCHEMAS),
         "columns": columns,
-        "recipe": vars(recipe),
+        "recipe": vars(batch.setup),
         "surveys": {survey_id: vars(surveys[survey_id]) for survey_id in sorted(surveys)},
     }
     with appearing(store, path) as draft:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from crackkit.distresses import DISTRESSES, RATINGS
 from crackkit.errors import CrackkitError
 from crackkit.store.snapshots import Snapshot, pin
 
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _VIEWS = re.sub(r"--.*", "", files("crackkit.store").joinpath("views.sql").read_text(encoding="utf-8"))
+_RATED = " ".join(f"WHEN pci >= {lowest} THEN '{name}'" for name, lowest in reversed(RATINGS.items()))
+_TYPES = ", ".join(str((d.name, d.surface, d.number, d.unit, d.title)) for d in DISTRESSES.values())
+_VIEWS += f"""CREATE MACRO rating_of(pci) AS CASE {_RATED} END;
+CREATE VIEW distress_types AS FROM (VALUES {_TYPES}) AS t(distress, surface, number, quantity_unit, title);"""
 _DEFINITION = re.compile(r"CREATE (?:VIEW|MACRO) (\w+)[^;]*")
 
 
@@ -134,16 +139,16 @@ def _stored(snapshot: Snapshot) -> dict[str, str]:
         # With hive partitioning, an x=y anywhere in the store's path would become a column.
         return f"read_parquet({literal(Path(glob.escape(str(folder)), pattern))}, hive_partitioning = false)"
 
-    recipe = snapshot.recipe
+    setup = snapshot.setup
     no_road = "(SELECT '' AS route, 0.0 AS from_m, 0.0 AS to_m, '' AS section_id, '' AS name LIMIT 0)"
-    road = parquet(snapshot.store / "inputs", recipe.network_file) if recipe.network_file else no_road
+    road = parquet(snapshot.store / "inputs", setup.network_file) if setup.network_file else no_road
     road_columns = "route, from_m, to_m, section_id::VARCHAR AS section_id, name::VARCHAR AS name"
     return {
         **{
             name: f"CREATE VIEW {name} AS FROM {parquet(snapshot.table(name), '*.parquet')}" for name in snapshot.tables
         },
         "agency_road": f"CREATE VIEW agency_road AS SELECT {road_columns} FROM {road}",
-        "min_coverage": f"CREATE MACRO min_coverage() AS {recipe.scoring['min_coverage']:f}",
+        "min_coverage": f"CREATE MACRO min_coverage() AS {setup.scoring['min_coverage']:f}",
     }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 
 def same_meaning(name: str, stored: Any, chosen: Any, store: Path, files: dict[str, bytes]) -> bool:
-    """Whether a field of the recipe differs only in what a later release adds, or in how it writes a file."""
+    """Whether a field of the setup differs only in what a later release adds, or in how it writes a file."""
     if name == "scoring":
         from crackkit.condition.settings import ScoringSettings
 

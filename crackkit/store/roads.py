@@ -3,9 +3,9 @@
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
+from crackkit.intervals import length_within
 from crackkit.spelling import ROAD_KEYS, name_key
 from crackkit.store.runs import read_run
 from crackkit.store.snapshots import Entry
@@ -25,6 +25,11 @@ def units_of(store: Path, run_id: str) -> pd.DataFrame:
     return read_run(store, run_id, "units", columns).select(columns).to_pandas()
 
 
+def roads_of(store: Path, entry: Entry) -> set[tuple[str, ...]]:
+    """Each route, direction and lane that the survey has a unit on."""
+    return set(units_of(store, entry.run_id)[ROAD].itertuples(index=False))
+
+
 def usual_spelling(store: Path, surveys: dict[str, Entry], road: dict[str, str]) -> dict[str, str]:
     """A route, direction and lane as the store's surveys of that route spell them, so that the road counts once."""
     units = [units_of(store, entry.run_id) for entry in on_routes(surveys, [road["route"]]).values()]
@@ -36,14 +41,11 @@ def usual_spelling(store: Path, surveys: dict[str, Entry], road: dict[str, str])
 
 
 def overlap_m(units: pd.DataFrame, others: pd.DataFrame) -> pd.Series:
-    """How much of each unit the others cover. They do not overlap one another."""
+    """How much of each unit the others cover."""
     covered = pd.Series(0.0, units.index)
-    theirs = others.sort_values("from_m").groupby(ROAD)
+    theirs = others.groupby(ROAD)
     for road, own in units.groupby(ROAD):
         if road in theirs.indices:
             ends = theirs.get_group(road)[["from_m", "to_m"]].to_numpy()
-            lengths = ends[:, 1] - ends[:, 0]
-            so_far = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum()]).ravel()
-            start, end = (np.interp(own[edge], ends.ravel(), so_far) for edge in ("from_m", "to_m"))
-            covered[own.index] = end - start
+            covered[own.index] = length_within(ends, own["from_m"], own["to_m"])
     return covered

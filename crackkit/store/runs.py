@@ -14,9 +14,9 @@ import pyarrow.parquet as pq
 import shapely
 from pydantic import TypeAdapter
 
+from crackkit.sources.settings import SurveyInfo
 from crackkit.store.files import appearing
 from crackkit.store.schemas import SCHEMAS
-from crackkit.survey.settings import SurveyInfo
 
 Value = TypeVar("Value")
 

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from crackkit.errors import CrackkitError
+from crackkit.sources.deliveries import Delivery
 
-FORMAT = 1
+FORMAT = 2
 TRIAL_PREFIX = "trial-"
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Setup:
     """What decides the numbers, the pictures apart. The files are named by their content, under `inputs/`."""
 
     model: str
@@ -32,7 +33,7 @@ class Entry:
     """A survey's place in a snapshot."""
 
     assembly_id: str
-    method: str  # the model and code that measured the frames
+    method: str  # a key for the model, the code and the device that measured the frames
     source: str
     options: dict[str, Any]  # the scale or rig that the caller gave
     content: str  # stands for the frames and all that describes them
@@ -47,6 +48,20 @@ class Entry:
     described: dict[str, list[str]] = field(default_factory=dict)  # keys for what each folder last said of it
     model: str | None = None  # as its rig names it; None where the store's is used
     model_sha256: str | None = None
+    device: str = "cpu"  # the kind that measured its frames
+    assembly_version: int = 0
+
+    def accounts_for(self, delivery: Delivery) -> bool:
+        """Whether taking the folder again, as it is now, would change nothing."""
+        folder, given = str(delivery.folder), dict(delivery.options)
+        if "default_mm_per_px" not in self.options:  # the survey has a scale of its own
+            given.pop("default_mm_per_px", None)
+        return not delivery.pictures or (
+            self.deliveries.get(folder) == delivery.fingerprint(self.linked)
+            and given.items() <= self.options.items()
+            # An exact copy takes over once the original has gone, so that the pictures can still be found.
+            and (folder not in self.twins or Path(self.source).exists())
+        )
 
 
 @dataclass(frozen=True)
@@ -63,8 +78,8 @@ class Snapshot:
         return self.path.parent.parent
 
     @cached_property
-    def recipe(self) -> Recipe:
-        return Recipe(**self.manifest["recipe"])
+    def setup(self) -> Setup:
+        return Setup(**self.manifest["recipe"])
 
     @cached_property
     def surveys(self) -> dict[str, Entry]:

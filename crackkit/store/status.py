@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crackkit.store.failures import Failure, read_failures
-from crackkit.store.recipes import is_stale
+from crackkit.store.keys import is_stale
 from crackkit.store.scores import SurveyScores
-from crackkit.store.snapshots import Recipe, current, pin, read_snapshot, snapshot_names
+from crackkit.store.snapshots import Setup, current, pin, read_snapshot, snapshot_names
 
 LISTED = 20
 
@@ -35,7 +35,7 @@ class SnapshotStatus(NamedTuple):
 class Status:
     store: Path
     snapshot: str | None
-    recipe: Recipe | None
+    setup: Setup | None
     surveys: list[SurveyStatus]
     snapshots: list[SnapshotStatus]
     failures: list[Failure]
@@ -46,13 +46,13 @@ class Status:
     def text(self, most: int | None = LISTED) -> str:
         """With at most so many surveys and snapshots. Failures and stale surveys are always listed in full."""
         lines = [f"Store: {self.store}"]
-        if self.recipe:
+        if self.setup:
             lines += [
                 f"Current snapshot: {self.snapshot}",
-                f"Model: {self.recipe.model} ({self.recipe.model_sha256[:12]})",
+                f"Model: {self.setup.model} ({self.setup.model_sha256[:12]})",
                 *(f"A rig's own model: {name}" for name in sorted({s.model for s in self.surveys if s.model})),
-                f"Network: {self.recipe.network_file or 'none'}",
-                f"Observations: {self.recipe.observations_file or 'none'}",
+                f"Network: {self.setup.network_file or 'none'}",
+                f"Observations: {self.setup.observations_file or 'none'}",
             ]
         surveys = [self._row(survey) for survey in self.surveys[:most]]
         snapshots = [
@@ -86,7 +86,7 @@ def status(store: Path | str) -> Status:
             entry.date,
             entry.routes,
             entry.source,
-            is_stale(entry, latest.recipe),
+            is_stale(entry, latest.setup),
             Path(entry.source).is_dir(),
             entry.model,
             entry.run_id,
@@ -98,7 +98,7 @@ def status(store: Path | str) -> Status:
         manifest = read_snapshot(latest.path.with_name(name)).manifest
         model, count = manifest["recipe"]["model"], len(manifest["surveys"])
         snapshots.append(SnapshotStatus(name, manifest["created"], manifest["action"], model, count))
-    return Status(store, latest.name, latest.recipe, surveys, snapshots, failures)
+    return Status(store, latest.name, latest.setup, surveys, snapshots, failures)
 
 
 def _source(survey: SurveyStatus) -> str:

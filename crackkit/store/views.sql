@@ -1,9 +1,5 @@
 -- What analysts query beside the stored tables. Each statement is made when a query first names it.
 
-CREATE MACRO rating_of(pci) AS CASE
-    WHEN pci >= 85 THEN 'Good' WHEN pci >= 70 THEN 'Satisfactory' WHEN pci >= 55 THEN 'Fair' WHEN pci >= 40 THEN 'Poor'
-    WHEN pci >= 25 THEN 'Very Poor' WHEN pci >= 10 THEN 'Serious' WHEN pci >= 0 THEN 'Failed' END;
-
 -- Gives each metre of lane to one row: the newest that saw enough of it, or else the newest. Surveys need not end at
 -- the same places, so rows are cut wherever any of them ends. A row comes back once for each unbroken piece that it
 -- kept, which is `share` of it.
@@ -35,8 +31,8 @@ WHERE kept_m > 0.2 * (to_m - from_m);  -- an old score does not live on in a sli
 
 -- Ends and extents are those of the piece kept, so that a plain sum counts each metre once.
 CREATE MACRO latest(source) AS TABLE
-SELECT COLUMNS(lambda name: name NOT SIMILAR TO '.*_m2|.*_length_m|(long_trans|edge|potholes)_.*'),
-    share * COLUMNS('_m2$|_length_m$|^(long_trans|edge|potholes)_')
+SELECT COLUMNS(lambda name: name NOT SIMILAR TO '.*_m2|.*_length_m|.*_(low|medium|high)_(m|count)'),
+    share * COLUMNS('_m2$|_length_m$|_(low|medium|high)_(m|count)$')
 FROM (
     SELECT * EXCLUDE (kept_from_m, kept_to_m) REPLACE (kept_from_m AS from_m, kept_to_m AS to_m)
     FROM newest(source, min_coverage())

@@ -39,7 +39,7 @@ CONDITIONS: dict[str, Mix] = {
 }
 
 
-class Distress(NamedTuple):
+class Feature(NamedTuple):
     """One thing that a rater would record: a crack's centre line, or the area that a net affects."""
 
     kind: str
@@ -53,7 +53,7 @@ class Road:
     seed: int
     length_m: float
     lane_width_m: float
-    features: tuple[Distress, ...]
+    features: tuple[Feature, ...]
 
     def cracks(self, from_m: float = 0.0, to_m: float | None = None) -> list[DrawnCrack]:
         """The cracks that reach into a stretch, those of nets included."""
@@ -115,7 +115,7 @@ def cracked_road(
     return Road(seed, length_m, lane_width_m, tuple(features))
 
 
-def _bays(rng: np.random.Generator, mix: Mix, from_m: float, to_m: float, edge_m: float) -> Iterator[Distress]:
+def _bays(rng: np.random.Generator, mix: Mix, from_m: float, to_m: float, edge_m: float) -> Iterator[Feature]:
     """Fill a stretch with bays, one after another, each of one kind of distress."""
     shares = np.array(list(mix.values()))
     start = from_m + CLEARANCE_M
@@ -129,16 +129,16 @@ def _bays(rng: np.random.Generator, mix: Mix, from_m: float, to_m: float, edge_m
                 x, along = rng.uniform(-0.75, 0.75) * edge_m + rng.uniform(-0.1, 0.1, 2), np.array([start, end])
             first, last = np.column_stack([x, -along])
             crack = ragged_crack(rng, first, last, rng.uniform(*CRACK_WIDTH_MM[severity]))
-            yield Distress(kind, severity, shapely.LineString(crack.points_m), [crack])
+            yield Feature(kind, severity, shapely.LineString(crack.points_m), [crack])
         elif kind == "alligator":
             middle = rng.choice([-1, 1]) * WHEEL_PATH_CENTRE_M
             box = (middle - 0.65, -end, middle + 0.65, -start)
             net = _oval_net(rng, box, *ALLIGATOR_CELL_M_AND_WIDTH_MM[severity])
-            yield Distress(kind, ALLIGATOR_SEVERITIES[severity], *net)
+            yield Feature(kind, ALLIGATOR_SEVERITIES[severity], *net)
         elif kind == "block" and end - start >= 3 * BLOCK_CELL_M:
             box = (-edge_m, -end, edge_m, -start)
             cracks = crack_net(rng, box, BLOCK_CELL_M, rng.uniform(*CRACK_WIDTH_MM[severity]))
-            yield Distress(kind, severity, shapely.box(*box), cracks)
+            yield Feature(kind, severity, shapely.box(*box), cracks)
         start = end + CLEARANCE_M
 
 

@@ -38,7 +38,7 @@ def class_named(label: str) -> Class | None:
     return next((kind for kind, words in _WORDS.items() if re.search(words, heading_key(label))), None)
 
 
-class Box(NamedTuple):
+class LabelledBox(NamedTuple):
     """In pixels. A box is looser than what it holds."""
 
     kind: Class
@@ -66,7 +66,7 @@ def read_classes(path: Path) -> np.ndarray:
     return values // GREY_LEVELS_A_CLASS
 
 
-def read_boxes(path: Path, stems: Collection[str]) -> dict[str, list[Box]]:
+def read_boxes(path: Path, stems: Collection[str]) -> dict[str, list[LabelledBox]]:
     """Each picture's boxes, from a table of stem, class, x0, y0, x1, y1."""
     columns = {"stem": ["image", "name"], "class": ["label"], "x0": ["xmin"], "y0": ["ymin"]}
     columns |= {"x1": ["xmax"], "y1": ["ymax"]}
@@ -76,8 +76,8 @@ def read_boxes(path: Path, stems: Collection[str]) -> dict[str, list[Box]]:
     table.refuse(~table.text("stem").isin(stems), "stem", "is not the name of a picture, without its suffix.")
     x0, y0, x1, y1 = (table.numbers(edge, required=True).round().clip(0).astype(int) for edge in list(columns)[2:])
     table.refuse((x1 < x0) | (y1 < y0), "x1", "and y1 must be the corner right of and below x0 and y0.")
-    boxes: dict[str, list[Box]] = {}
+    boxes: dict[str, list[LabelledBox]] = {}
     for stem, kind, *edges in zip(table.text("stem"), kinds, x0, y0, x1, y1, strict=True):
         if kind != Class.ROAD:
-            boxes.setdefault(stem, []).append(Box(Class(kind), *edges))
+            boxes.setdefault(stem, []).append(LabelledBox(Class(kind), *edges))
     return boxes

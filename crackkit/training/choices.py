@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crackkit.cores import in_threads
 from crackkit.detect.architecture import SEALANT, Decision
 from crackkit.detect.deciding import decide
 from crackkit.detect.detector import detector_for
 from crackkit.detect.model_file import Model
 from crackkit.detect.sighting import read_verdicts
 from crackkit.measure import clean_mask
-from crackkit.segmenting import in_threads
 from crackkit.training.area_scores import SCORED, compare_areas, summarise_areas
-from crackkit.training.crops import Pool, crop_batch
+from crackkit.training.crops import LessonSet, crop_batch
 from crackkit.training.datasets import UNKNOWN, Example
 from crackkit.training.recipes import Recipe
-from crackkit.training.scores import Comparison, compare_masks, summarise
+from crackkit.training.scores import MaskMatch, compare_masks, summarise
 
 THRESHOLDS = (0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.625, 0.65, 0.7, 0.8)
 CORES = (0.8, 0.9, 0.95, 0.98)
@@ -30,7 +30,7 @@ LOWEST_POTHOLE_CORE = 0.85
 CALIBRATION_CROPS = 32
 
 
-def calibration_pictures(pools: Sequence[Pool], recipe: Recipe, seed: int) -> list[np.ndarray]:
+def calibration_pictures(pools: Sequence[LessonSet], recipe: Recipe, seed: int) -> list[np.ndarray]:
     gentler = replace(recipe, batch=CALIBRATION_CROPS, roughness=0.7)
     return list(crop_batch(pools, gentler, np.random.default_rng(seed))[0][:, 0])
 
@@ -44,7 +44,7 @@ def best_decision(
     sets = [[(e, *detector.probabilities(e.grey)) for e in examples] for examples in drawn if examples]
 
     def merit_on(pictures: Sequence[tuple[Example, np.ndarray, np.ndarray]], decision: Decision) -> float:
-        def compare(picture: tuple[Example, np.ndarray, np.ndarray]) -> Comparison:
+        def compare(picture: tuple[Example, np.ndarray, np.ndarray]) -> MaskMatch:
             example, crack, verdicts = picture
             return compare_masks(clean_mask(decide(crack, verdicts[SEALANT], decision), None) > 0, example.cracked)
 

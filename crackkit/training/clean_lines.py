@@ -9,11 +9,11 @@ from scipy.ndimage import gaussian_filter1d
 from crackkit import labels
 from crackkit.synthetic.pavement import log_uniform
 
-Crop = tuple[np.ndarray, np.ndarray]
+Labelled = tuple[np.ndarray, np.ndarray]
 _STEP_PX = 2
 
 
-def with_clean_line(crop: Crop, rng: np.random.Generator, may_be_straight: bool) -> Crop:
+def with_clean_line(crop: Labelled, rng: np.random.Generator, may_be_straight: bool) -> Labelled:
     """A crack that differs from a joint only in bending; or, on asphalt, not even in that."""
     side, straight = len(crop[0]), may_be_straight and rng.random() < 0.55
     width_px = log_uniform(rng, 1.3, 12 if straight or rng.random() < 0.85 else 24)
@@ -25,7 +25,7 @@ def with_clean_line(crop: Crop, rng: np.random.Generator, may_be_straight: bool)
     return _drawn(crop, [path], width_px, rng)
 
 
-def with_joint_like_cracks(crop: Crop, rng: np.random.Generator) -> Crop:
+def with_joint_like_cracks(crop: Labelled, rng: np.random.Generator) -> Labelled:
     """Those most often dropped: a gentle curve that runs square to the picture, or a net of straight sides."""
     side = len(crop[0])
     if rng.random() < 0.6:
@@ -48,7 +48,7 @@ def _walk(headings: np.ndarray) -> np.ndarray:
     return path - path.mean(axis=0)
 
 
-def _drawn(crop: Crop, paths: Iterable[np.ndarray], width_px: float, rng: np.random.Generator) -> Crop:
+def _drawn(crop: Labelled, paths: Iterable[np.ndarray], width_px: float, rng: np.random.Generator) -> Labelled:
     grey, mask = crop
     fine = np.zeros(np.multiply(grey.shape, 2), np.uint8)
     points = [(path * 32).astype(np.int32, order="C") for path in paths]

@@ -13,8 +13,9 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from crackkit.errors import CrackkitError
 from crackkit.labels import AREAS, Class
-from crackkit.survey.images import find_images
-from crackkit.training.annotations import Box, class_named
+from crackkit.sources.listing import find_images
+from crackkit.training.annotations import LabelledBox, class_named
+from crackkit.typed.text import read_text
 
 # CVAT puts the split in the file's name, and Roboflow in the folder's.
 _SPLIT = re.compile(r"(?:instances_)?(?:(train)(?:ing)?|(val)(?:id|idation)?|(test))\d*", re.IGNORECASE)
@@ -57,7 +58,7 @@ class CocoPicture:
     split: str | None
     shape: tuple[int, int]  # as the labelling tool saw it
     outlines: list[tuple[Class, list[list[float]] | _Runs]] = field(default_factory=list)
-    boxes: list[Box] = field(default_factory=list)
+    boxes: list[LabelledBox] = field(default_factory=list)
 
     def painted(self) -> np.ndarray:
         """A `Class` for each pixel. Cracks lie over areas, and a smaller area over a larger."""
@@ -91,8 +92,8 @@ def read_coco(folder: Path, problems: list[str]) -> list[CocoPicture]:
 
 def _read_file(path: Path, by_name: dict[str, list[Path]], problems: list[str]) -> list[CocoPicture]:
     try:
-        file = _File.model_validate_json(path.read_text(encoding="utf-8-sig"))
-    except (ValidationError, UnicodeDecodeError) as error:
+        file = _File.model_validate_json(read_text(path))
+    except ValidationError as error:
         cause = " ".join(str(error).splitlines()[:3])[:300]
         raise CrackkitError(f"{path}: not a COCO file ({cause}). Export the labels again, as COCO.") from None
     named = _SPLIT.fullmatch(path.stem) or _SPLIT.fullmatch(path.parent.name)
@@ -120,5 +121,7 @@ def _read_file(path: Path, by_name: dict[str, list[Path]], problems: list[str]) 
                 picture.outlines.append((kind, outline))
             elif mark.bbox and len(mark.bbox) == 4:
                 x, y, width, height = mark.bbox
-                picture.boxes.append(Box(kind, *(max(round(edge), 0) for edge in (x, y, x + width, y + height))))
+                picture.boxes.append(
+                    LabelledBox(kind, *(max(round(edge), 0) for edge in (x, y, x + width, y + height)))
+                )
     return list(pictures.values())

@@ -9,15 +9,15 @@ import cv2
 import numpy as np
 
 from crackkit import labels
+from crackkit.cores import in_threads
 from crackkit.detect.architecture import CELL_PX
 from crackkit.labels import VIEWS, Class
-from crackkit.segmenting import in_threads
 from crackkit.synthetic.pavement import log_uniform
 from crackkit.training.clean_lines import with_clean_line, with_joint_like_cracks
 from crackkit.training.datasets import UNKNOWN
 from crackkit.training.lessons import ANY, AREA_PX, NETS, Lesson, one_of, surface_bits
 from crackkit.training.light import rephotograph
-from crackkit.training.recipes import Recipe, Source
+from crackkit.training.recipes import Recipe, SetTraits
 
 # The shares of crops that are cut near a crack, near something that only looks like one, in an area, and anywhere.
 AIMS = (0.35, 0.25, 0.25, 0.15)
@@ -32,15 +32,15 @@ class Crop(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Pool:
+class LessonSet:
     """The pictures of one source, with a sample of the places (x, y) in each that crops are aimed at."""
 
     lessons: Sequence[Lesson]
-    source: Source
+    source: SetTraits
     places: Sequence[tuple[np.ndarray, ...]]
 
     @classmethod
-    def of(cls, lessons: Sequence[Lesson], source: Source) -> "Pool":
+    def of(cls, lessons: Sequence[Lesson], source: SetTraits) -> "LessonSet":
         return cls(lessons, source, list(in_threads(_places, lessons)))
 
     @cached_property
@@ -51,7 +51,9 @@ class Pool:
 def _places(lesson: Lesson) -> tuple[np.ndarray, ...]:
     """Clutter is the sound road that is darkest against its surroundings: edges of paint, joints, stains."""
     size = [max(side // 8, 1) for side in lesson.grey.shape[::-1]]
-    small, cracked = (cv2.resize(p, size, interpolation=cv2.INTER_AREA) for p in (lesson.grey, lesson.mask & 128))
+    small, cracked = (
+        cv2.resize(p, size, interpolation=cv2.INTER_AREA) for p in (lesson.grey, lesson.mask & labels.SEALED)
+    )
     darkness = cv2.blur(small, (5, 5)) / (small + np.float32(8)) * (cv2.dilate(cracked, np.ones((7, 7))) == 0)
     areas = (lesson.areas[:: 8 // AREA_PX, :: 8 // AREA_PX] & _ROAD) == 0
     aims = (cracked > 0, darkness > np.quantile(darkness, 0.97), areas)
@@ -68,7 +70,9 @@ def _tilted(squash: float, horizon_px: float, aside_px: float) -> np.ndarray:
     return np.array([[1, aside_px * nearing, 0], [0, squash, 0], [0, -nearing, 1]])
 
 
-def cut(pool: Pool, rng: np.random.Generator, size: int, roughness: float = 1.0, *, anywhere: bool = False) -> Crop:
+def cut(
+    pool: LessonSet, rng: np.random.Generator, size: int, roughness: float = 1.0, *, anywhere: bool = False
+) -> Crop:
     """A square at a random place, angle, zoom and stretch, mirrored where it leaves the picture.
 
     Some forward views are flattened and some downward ones tilted, so that the view is not told by the camera's grain.
@@ -131,12 +135,12 @@ def overlay(first: Crop, second: Crop) -> Crop:
     return Crop(grey, np.maximum(first.mask, second.mask), cells)
 
 
-def pick(pools: Sequence[Pool], rng: np.random.Generator) -> Pool:
+def pick(pools: Sequence[LessonSet], rng: np.random.Generator) -> LessonSet:
     shares = np.array([pool.source.share for pool in pools])
     return pools[rng.choice(len(pools), p=shares / shares.sum())]
 
 
-def _varied(pool: Pool, others: Sequence[Pool], recipe: Recipe, rng: np.random.Generator, size: int) -> Crop:
+def _varied(pool: LessonSet, others: Sequence[LessonSet], recipe: Recipe, rng: np.random.Generator, size: int) -> Crop:
     crop = cut(pool, rng, size, recipe.roughness)
     if rng.random() < 0.1 * recipe.roughness:
         both = overlay(crop, cut(pick(others, rng), rng, size, recipe.roughness))
@@ -156,7 +160,7 @@ def _varied(pool: Pool, others: Sequence[Pool], recipe: Recipe, rng: np.random.G
     return Crop(grey, mask, cells)
 
 
-def crop_batch(pools: Sequence[Pool], recipe: Recipe, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+def crop_batch(pools: Sequence[LessonSet], recipe: Recipe, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     """Pictures and masks, each (batch, 1, size, size), and their cells. Small pictures share a large crop in fours."""
     size = recipe.crop_px
     small = [pool for pool in pools if size >= SHARED_FROM_PX and pool.side_px < 0.95 * size]

@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from crackkit import labels
-from crackkit.errors import CrackkitError
+from crackkit.cores import in_threads
+from crackkit.errors import CrackkitError, FrameRejected
+from crackkit.frames.decoding import read_grey
 from crackkit.labels import Class
 from crackkit.measure.masks import read_mask
-from crackkit.segmenting import in_threads
-from crackkit.survey.images import FrameRejected, find_images, read_grey
-from crackkit.training.annotations import Box, read_boxes, read_classes
+from crackkit.sources.listing import find_images
+from crackkit.training.annotations import LabelledBox, read_boxes, read_classes
 from crackkit.training.coco import CocoPicture, coco_files, read_coco
 from crackkit.typed.tables import read_table
 
@@ -37,7 +38,7 @@ class Example:
     mask: np.ndarray  # a crack mask, UNKNOWN where cracks were not drawn
     split: str | None = None
     classes: np.ndarray | None = None  # a Class for each pixel
-    boxes: Sequence[Box] = ()
+    boxes: Sequence[LabelledBox] = ()
     lane: np.ndarray | None = None  # the labellers looked only here
     labelled: frozenset[Class] = frozenset()  # the classes that its set marks anywhere; of others nothing is known
 
@@ -120,7 +121,7 @@ def _fitting(pixels: np.ndarray, example: Example, path: Path) -> np.ndarray:
     return pixels
 
 
-def _with_masks(files: dict[str, Path], boxes: list[Box], example: Example) -> Example:
+def _with_masks(files: dict[str, Path], boxes: list[LabelledBox], example: Example) -> Example:
     read = {k: _fitting((read_classes if k == "classes" else read_mask)(p), example, p) for k, p in files.items()}
     lane = read["lane"] > 0 if "lane" in read else None
     return replace(example, mask=read.get("cracks", example.mask), classes=read.get("classes"), boxes=boxes, lane=lane)

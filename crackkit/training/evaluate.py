@@ -9,15 +9,15 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from crackkit.cores import in_threads
 from crackkit.detect.detector import Detector, load_detector
 from crackkit.errors import CrackkitError
 from crackkit.labels import Class
 from crackkit.measure import clean_mask
 from crackkit.scale import Scale, ScaleLike
-from crackkit.segmenting import in_threads
 from crackkit.training.area_scores import AreaComparison, compare_areas, summarise_areas
 from crackkit.training.datasets import SPLITS, UNKNOWN, Example, find_sets, read_set
-from crackkit.training.scores import PIXEL_TOLERANCE_PX, Comparison, compare_masks, near, summarise
+from crackkit.training.scores import PIXEL_TOLERANCE_PX, MaskMatch, compare_masks, near, summarise
 
 SHEET_COLUMNS, SHEET_ROWS, PANEL_PX = 3, 4, (640, 420)
 # Blue, green, red; from Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -27,7 +27,7 @@ COLOURS = {"hit": (115, 158, 0), "miss": (233, 180, 86), "false alarm": (0, 94, 
 class Judgement(NamedTuple):
     cracks: np.ndarray  # the cleaned mask, as `segment` writes it, where cracks were labelled
     areas: np.ndarray  # a Class for each pixel
-    of_cracks: Comparison | None
+    of_cracks: MaskMatch | None
     of_areas: dict[Class, AreaComparison]
 
     @property

@@ -18,12 +18,12 @@ from crackkit.detect.network import CrackNetwork
 from crackkit.detect.torch_runtime import fastest_precision
 from crackkit.drafts import drafting
 from crackkit.errors import CrackkitError
-from crackkit.training.crops import Pool, crop_batch
+from crackkit.training.crops import LessonSet, crop_batch
 from crackkit.training.lessons import Lesson
 from crackkit.training.losses import area_loss, patch_loss, tile_loss
 from crackkit.training.optimiser import Optimiser
 from crackkit.training.patches import Patches
-from crackkit.training.recipes import Recipe, Source
+from crackkit.training.recipes import Recipe, SetTraits
 from crackkit.training.scenes import CLOSE_PX, STREET_PX, scene
 
 CHECKPOINT_EVERY_S = 60
@@ -43,8 +43,10 @@ def _made(items: _Seeded, indices: range, device: str, workers: int) -> Iterable
     return DataLoader(items, batch_size=None, sampler=indices, num_workers=workers, pin_memory=device != "cpu")
 
 
-def training_pools(recipe: Recipe, sets: Mapping[str, Sequence[Lesson]], seed: int, workers: int = 0) -> list[Pool]:
-    real = [Pool.of(lessons, recipe.source(name, len(sets))) for name, lessons in sets.items()]
+def training_pools(
+    recipe: Recipe, sets: Mapping[str, Sequence[Lesson]], seed: int, workers: int = 0
+) -> list[LessonSet]:
+    real = [LessonSet.of(lessons, recipe.source(name, len(sets))) for name, lessons in sets.items()]
     pools = list(real)
     kinds = ((CLOSE_PX, recipe.scenes, recipe.scene_share), (STREET_PX, recipe.streets, recipe.street_share))
     for side, count, share in kinds:
@@ -54,21 +56,21 @@ def training_pools(recipe: Recipe, sets: Mapping[str, Sequence[Lesson]], seed: i
             draw = partial(scene, backgrounds, side=side, concrete_share=recipe.concrete_share)
             made = _made(_Seeded(draw, seed, _SCENES, side), range(count), "cpu", workers)
             scenes = list(tqdm(made, "Drawing roads", unit=" pictures", leave=False, disable=None))
-            pools.append(Pool.of(scenes, Source(share, (0.85, 1.2), view="down")))
+            pools.append(LessonSet.of(scenes, SetTraits(share, (0.85, 1.2), view="down")))
     return pools
 
 
-def _fingerprint(network: CrackNetwork, recipe: Recipe, pools: Sequence[Pool], seed: int) -> str:
+def _fingerprint(network: CrackNetwork, recipe: Recipe, pools: Sequence[LessonSet], seed: int) -> str:
     digest = hashlib.sha256(repr((recipe, seed)).encode() + network.resnet.fc3.weight.detach().numpy().tobytes())
     for lesson in (lesson for pool in pools for lesson in pool.lessons):
-        digest.update(lesson.name.encode(errors="replace") + lesson.mask[::4].tobytes() + lesson.areas.tobytes())
+        digest.update(lesson.name.encode(errors="replace") + lesson.mask.tobytes() + lesson.areas.tobytes())
     return digest.hexdigest()
 
 
 def fit(
     network: CrackNetwork,
     recipe: Recipe,
-    pools: Sequence[Pool],
+    pools: Sequence[LessonSet],
     *,
     seed: int,
     device: str,

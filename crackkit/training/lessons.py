@@ -19,9 +19,9 @@ from crackkit import labels
 from crackkit.detect.architecture import AREA, SEALANT, Decision
 from crackkit.detect.deciding import decide
 from crackkit.labels import AREAS, SURFACES, Class
-from crackkit.training.annotations import Box
+from crackkit.training.annotations import LabelledBox
 from crackkit.training.datasets import UNKNOWN, Example
-from crackkit.training.recipes import Source
+from crackkit.training.recipes import SetTraits
 
 AREA_PX = 4  # areas are labelled for each square of this side
 ANY = 255
@@ -74,7 +74,7 @@ def with_drawable_lines(mask: np.ndarray, thinnest_px: int = 2) -> np.ndarray:
     return np.where(grown(thin, 1) & (mask <= UNKNOWN), np.uint8(labels.OPEN), mask)
 
 
-def lesson_of(example: Example, source: Source, set_name: str) -> Lesson:
+def lesson_of(example: Example, source: SetTraits, set_name: str) -> Lesson:
     added = _added_labels(set_name, example.name)
     possible = one_of(Class.ROAD, *(area for area in AREAS if area not in (*example.labelled, *source.absent)))
     areas = np.full_like(coarse(example.grey), possible)
@@ -107,10 +107,11 @@ def _crowded(cracked: np.ndarray) -> np.ndarray:
 
 def _apply_boxes(areas: np.ndarray, mask: np.ndarray, example: Example) -> None:
     """A box's middle is surely its class, and the rest may be. The smaller box lies on top."""
+    bands = cache(lambda: _dark_bands(example.grey))
     for box in sorted(example.boxes, key=lambda box: -(box.right - box.left) * (box.bottom - box.top)):
-        inside = areas[Box(box.kind, *np.array(box[1:]) // AREA_PX).slices]
+        inside = areas[LabelledBox(box.kind, *np.array(box[1:]) // AREA_PX).slices]
         if box.kind == Class.SEALED_CRACK:
-            mask[box.slices][_dark_bands(example.grey)[box.slices]] = labels.SEALED
+            mask[box.slices][bands()[box.slices]] = labels.SEALED
             inside |= one_of(Class.PATCH)  # sealant often runs round one
         elif box.kind in AREAS and inside.size:
             down, across = np.meshgrid(*(np.abs(np.linspace(-1, 1, side)) for side in inside.shape), indexing="ij")

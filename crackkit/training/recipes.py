@@ -7,7 +7,7 @@ from crackkit.labels import Class
 
 
 @dataclass(frozen=True)
-class Source:
+class SetTraits:
     """What is known of a set of pictures, beyond its labels."""
 
     share: float  # of the crops
@@ -28,7 +28,7 @@ class Recipe:
     batch: int
     crop_px: int
     learning_rate: float
-    sources: dict[str, Source] = field(default_factory=dict)  # by folder name; none means every set given, equally
+    sources: dict[str, SetTraits] = field(default_factory=dict)  # by folder name; none means every set given, equally
     scenes: int = 0  # synthetic pictures drawn before training
     scene_share: float = 0.0  # beside the sources' shares
     streets: int = 0  # larger ones, for their areas
@@ -46,10 +46,10 @@ class Recipe:
     learning: tuple[str, ...] = ("",)  # the parts of the network that change; by default, all
     compiled: bool = False  # on a GPU. It takes a minute, and then doubles the rate
 
-    def source(self, name: str, among: int) -> Source:
+    def source(self, name: str, among: int) -> SetTraits:
         """Sets that the recipe does not name share what the scenes leave."""
         share = (1 - self.scene_share - self.street_share) / among
-        return self.sources.get(name, Source(share, thickened=self.scenes > 0))
+        return self.sources.get(name, SetTraits(share, thickened=self.scenes > 0))
 
     @property
     def areas_only(self) -> bool:
@@ -75,20 +75,20 @@ CRACK_NETWORK = Architecture(
 NETWORK = replace(CRACK_NETWORK, classes=True)
 
 _CRACKS_ONLY = (Class.POTHOLE, Class.PATCH, Class.COVER, Class.JOINT, Class.NOT_PAVEMENT)
-_CLOSE_UP = Source(0, (0.6, 1.4), _CRACKS_ONLY, "asphalt", "down")
-_DNIT = Source(0, (0.7, 1.7), (Class.COVER, Class.JOINT), "asphalt", "forward", -0.12, crowded_is_alligator=True)
+_CLOSE_UP = SetTraits(0, (0.6, 1.4), _CRACKS_ONLY, "asphalt", "down")
+_DNIT = SetTraits(0, (0.7, 1.7), (Class.COVER, Class.JOINT), "asphalt", "forward", -0.12, crowded_is_alligator=True)
 _MIT_SETS = {
     "cracksc": replace(_CLOSE_UP, share=0.045, zoom=(0.5, 1.5)),
     "dnit": replace(_DNIT, share=0.025),
     "dnit_potholes": replace(_DNIT, share=0.1, cracks_drawn=False),
-    "close_potholes": Source(0.008, (0.4, 1.2), _CRACKS_ONLY, "asphalt"),
+    "close_potholes": SetTraits(0.008, (0.4, 1.2), _CRACKS_ONLY, "asphalt"),
 }
 _EVERY_SET = _MIT_SETS | {
-    "dsps": Source(0.23, (0.65, 1.9), _CRACKS_ONLY, "asphalt", "down"),
-    "nha12d_down": Source(0.11, (0.5, 1.6), _CRACKS_ONLY, "asphalt", "down"),
-    "paveseg": Source(0.1, (0.5, 1.4), (Class.NOT_PAVEMENT,), "asphalt", "forward"),
-    "nha12d_forward": Source(0.035, (0.5, 1.3), (Class.POTHOLE, Class.COVER), "asphalt", "forward"),
-    "rdd_motorbike": Source(0.015, (0.7, 1.5), (Class.JOINT,), "asphalt", "forward"),
+    "dsps": SetTraits(0.23, (0.65, 1.9), _CRACKS_ONLY, "asphalt", "down"),
+    "nha12d_down": SetTraits(0.11, (0.5, 1.6), _CRACKS_ONLY, "asphalt", "down"),
+    "paveseg": SetTraits(0.1, (0.5, 1.4), (Class.NOT_PAVEMENT,), "asphalt", "forward"),
+    "nha12d_forward": SetTraits(0.035, (0.5, 1.3), (Class.POTHOLE, Class.COVER), "asphalt", "forward"),
+    "rdd_motorbike": SetTraits(0.015, (0.7, 1.5), (Class.JOINT,), "asphalt", "forward"),
     "cracktree200": replace(_CLOSE_UP, share=0.06, zoom=(0.7, 1.3)),
     "cfd": replace(_CLOSE_UP, share=0.05),
     "aiglern": replace(_CLOSE_UP, share=0.02),
@@ -109,6 +109,11 @@ _FOR_AREAS = {
     "crack500": 2,  # coarse stones, which are not gravel
 }
 _FOR_CRACKS = {"dsps": 0.5, "dnit_potholes": 0.15, "rdd_motorbike": 0.5, "dnit": 0.6, "paveseg": 1}
+
+
+def _weighted(weights: dict[str, float], others: float) -> dict[str, SetTraits]:
+    return {name: replace(each, share=each.share * weights.get(name, others)) for name, each in _EVERY_SET.items()}
+
 
 _SURVEY = Recipe(
     NETWORK,
@@ -138,7 +143,7 @@ RECIPES = {
         street_share=0.25,
         concrete_share=0.25,
     ),
-    "cfd": Recipe(CRACK_NETWORK, 8_000, 8, 224, 3e-3, {"cfd": Source(1, (0.7, 1.4), thickened=False)}, views=8),
+    "cfd": Recipe(CRACK_NETWORK, 8_000, 8, 224, 3e-3, {"cfd": SetTraits(1, (0.7, 1.4), thickened=False)}, views=8),
     # Fan et al. 2022, sections 3.1 and 4.1. They name no ratio of positives; 1:3 is ours.
     "paper": Recipe(Architecture(branches=2, channels=1, patchwise=True), 5_000, 256, 27, 1e-3),
     # More of the survey recipe, to go on from a model that is already trained.
@@ -148,7 +153,7 @@ RECIPES = {
         batch=4,
         crop_px=384,
         learning_rate=8e-4,
-        sources={name: replace(s, share=s.share * _FOR_CRACKS.get(name, 1.3)) for name, s in _EVERY_SET.items()},
+        sources=_weighted(_FOR_CRACKS, others=1.3),
         scenes=1400,
         scene_share=0.22,
         streets=300,
@@ -163,7 +168,7 @@ RECIPES = {
         steps=9000,
         batch=6,
         learning_rate=1.5e-3,
-        sources={name: replace(s, share=s.share * _FOR_AREAS.get(name, 0.4)) for name, s in _EVERY_SET.items()},
+        sources=_weighted(_FOR_AREAS, others=0.4),
         scenes=300,
         scene_share=0.03,
         streets=1000,

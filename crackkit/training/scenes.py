@@ -11,7 +11,7 @@ from crackkit.labels import Class
 from crackkit.scale import Scale
 from crackkit.synthetic import DrawnCrack, areas, asphalt, distractors, draw_cracks, photograph
 from crackkit.synthetic.pavement import log_uniform
-from crackkit.training.crops import Pool, cut, pick
+from crackkit.training.crops import LessonSet, cut, pick
 from crackkit.training.datasets import UNKNOWN
 from crackkit.training.drawn_cracks import some_cracks
 from crackkit.training.lessons import NETS, Lesson, coarse, grown, one_of, surface_bits, with_drawable_lines
@@ -50,7 +50,9 @@ class _Canvas:
             self.areas[grown(coarse(inside), -2) & on_road] = one_of(*kinds)
 
 
-def _ground(backgrounds: Sequence[Pool], rng: np.random.Generator, side: int, scale: Scale, concrete: bool) -> _Canvas:
+def _ground(
+    backgrounds: Sequence[LessonSet], rng: np.random.Generator, side: int, scale: Scale, concrete: bool
+) -> _Canvas:
     """A crop of a real picture, whose own labels are kept, or generated asphalt or concrete."""
     if backgrounds and not concrete and rng.random() < 0.6:
         picture, mask, cells = cut(pick(backgrounds, rng), rng, side, anywhere=True)
@@ -103,7 +105,7 @@ def _add_things_on_top(canvas: _Canvas, scale: Scale, rng: np.random.Generator, 
         canvas.surface = "unpaved" if hide is areas.gravel else canvas.surface
 
 
-def scene(backgrounds: Sequence[Pool], rng: np.random.Generator, side: int, concrete_share: float = 0.0) -> Lesson:
+def scene(backgrounds: Sequence[LessonSet], rng: np.random.Generator, side: int, concrete_share: float = 0.0) -> Lesson:
     """A piece of road, with whatever chance puts on it."""
     street = side == STREET_PX
     pixel_mm = log_uniform(rng, *((1.8, 6) if street else (0.8, 4)))
@@ -135,7 +137,7 @@ def scene(backgrounds: Sequence[Pool], rng: np.random.Generator, side: int, conc
     return Lesson("scene", seen, with_drawable_lines(canvas.mask, thinnest_px=3), canvas.areas, canvas.surface)
 
 
-def _add_patch(canvas: _Canvas, backgrounds: Sequence[Pool], scale: Scale, rng: np.random.Generator) -> None:
+def _add_patch(canvas: _Canvas, backgrounds: Sequence[LessonSet], scale: Scale, rng: np.random.Generator) -> None:
     mix = _ground(backgrounds, rng, len(canvas.grey), scale, concrete=False)
     share = areas.patch(canvas.grey, scale, rng, mix.grey)
     canvas.label(share, Class.PATCH, sure=share.mean() < 0.85)  # with no edge in sight, a patch is just road

@@ -44,13 +44,13 @@ class Match:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class MaskMatch:
     pixels: Match
     exact: Match
     lines: Match
 
 
-def compare_masks(found: np.ndarray, label: np.ndarray) -> Comparison:
+def compare_masks(found: np.ndarray, label: np.ndarray) -> MaskMatch:
     """Of two boolean masks."""
 
     def match(found_part: np.ndarray, label_part: np.ndarray, distance_px: int) -> Match:
@@ -58,10 +58,10 @@ def compare_masks(found: np.ndarray, label: np.ndarray) -> Comparison:
         return Match(*(int(np.count_nonzero(part)) for part in parts))
 
     lines = match(skeletonize(found), skeletonize(label), LINE_TOLERANCE_PX)
-    return Comparison(match(found, label, PIXEL_TOLERANCE_PX), match(found, label, 0), lines)
+    return MaskMatch(match(found, label, PIXEL_TOLERANCE_PX), match(found, label, 0), lines)
 
 
-def summarise(comparisons: Sequence[Comparison]) -> dict[str, float]:
+def summarise(comparisons: Sequence[MaskMatch]) -> dict[str, float]:
     """The paper's scores are means over pictures; the rest are pooled over the set."""
     pixels, exact, lines = (
         sum((getattr(c, part) for c in comparisons), Match()) for part in ("pixels", "exact", "lines")

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from crackkit.cores import in_threads, usable_cores
 from crackkit.detect.architecture import Architecture, Decision
 from crackkit.detect.detector import Detector, detector_for
 from crackkit.detect.devices import resolve_device
@@ -16,8 +17,6 @@ from crackkit.detect.model_file import Model, read_model, resolve_model, write_m
 from crackkit.detect.network import CrackNetwork, load_network
 from crackkit.detect.quantise import int8_graphs
 from crackkit.errors import CrackkitError
-from crackkit.jobs.processes import usable_cores
-from crackkit.segmenting import in_threads
 from crackkit.training.area_scores import SCORED
 from crackkit.training.choices import best_decision, calibration_pictures, with_best_area_cores
 from crackkit.training.datasets import Example, find_sets, read_set

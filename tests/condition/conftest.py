@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 import shapely
 
+from crackkit.assemble.joining import RoadCracks
 from crackkit.condition.scoring import score_survey
 from crackkit.condition.settings import ScoringSettings
-from crackkit.measure import RoadCracks
-from crackkit.network.routes import GEOD
+from crackkit.locate.roads.routes import GEOD
 
 ORIGIN = (14.4, 50.1)
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from crackkit import CrackkitError
-from crackkit.network.files import read_network
+from crackkit.locate.roads.files import read_network
 
 ORIGIN = np.array([500_000, 5_540_000])  # in UTM 33 N, whose metres are true to 0.04 % here
 NAN = float("nan")

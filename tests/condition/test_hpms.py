@@ -7,13 +7,13 @@ import pytest
 import shapely
 from pytest import approx
 
+from crackkit.assemble.areas import NO_AREAS
+from crackkit.assemble.crack_tables import tables_of
+from crackkit.assemble.seams import Footprints
+from crackkit.assemble.segments import Segments
 from crackkit.condition.scoring import score_survey
 from crackkit.condition.settings import ScoringSettings
-from crackkit.measure.areas import NO_AREAS
-from crackkit.measure.crack_tables import tables_of
-from crackkit.measure.seams import Ground
-from crackkit.measure.segments import Segments
-from crackkit.network.files import read_network
+from crackkit.locate.roads.files import read_network
 
 MILE_M = 1609.344
 WHEEL_PATHS = [[(0, -0.9), (20, -0.9)], [(0, 0.9), (20, 0.9)]]
@@ -26,7 +26,9 @@ def joined(paths):
     ends = np.column_stack([points[:-1] @ [1, 1j], points[1:] @ [1, 1j]])[np.diff(line) == 0]
     ones = np.ones(len(ends))
     segments = Segments(ends, 0 * ones, np.abs(ends[:, 1] - ends[:, 0]), 8 * ones, 8 * ones, ones < 0, ones > 0)
-    return tables_of(segments, NO_AREAS, Ground(ones, ones, ones, shapely.STRtree([shapely.box(0, -2, 20, 2)])), 0, 0)
+    return tables_of(
+        segments, NO_AREAS, Footprints(ones, ones, ones, shapely.STRtree([shapely.box(0, -2, 20, 2)])), 0, 0
+    )
 
 
 def scored(road, paths):

@@ -6,9 +6,9 @@ import shapely
 from pytest import approx
 
 from crackkit import CrackkitError
-from crackkit.network.files import read_network
-from crackkit.network.matching import match_drive
-from crackkit.network.routes import Network
+from crackkit.locate.roads.files import read_network
+from crackkit.locate.roads.matching import match_drive
+from crackkit.locate.roads.routes import RoadNetwork
 
 EAST = [(0, 0), (600, 0)]
 SECTIONS = "section_id,route,from_m,to_m,surface,district\n007,A1,0,200,,North\n008,A1,200,600,PCC,South\n"
@@ -31,7 +31,7 @@ def passes(road, network, noise_m=0.0):
 @pytest.mark.parametrize(("name", "crs"), [("lines.geojson", 4326), ("lines.gpkg", 5514), ("lines.shp", 3857)])
 def test_any_format_and_projection_gives_true_measures(layer, typed, name, crs):
     network = read_network(layer((EAST, {"ROUTE": "A1"}), name=name, crs=crs), typed(SECTIONS))
-    for kept in (network, Network.from_table(network.to_table())):
+    for kept in (network, RoadNetwork.from_table(network.to_table())):
         assert rows(kept.lines, "route", "from_m", "to_m") == [["A1", 0, 600]]
         assert rows(kept.sections, "section_id", "to_m", "district") == [["007", 200, "North"], ["008", 600, "South"]]
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from crackkit import CrackkitError
 from crackkit.cli import main
 from crackkit.condition.pci import cdv_of, deduct_of, score_deducts, score_quantities
-from crackkit.condition.typed_distresses import score_distresses
+from crackkit.report.rated_units import score_distresses
 from crackkit.scale import FOOT_M
 
 HEADER = "unit_id,unit_area_m2,distress,severity,quantity\n"

@@ -5,17 +5,21 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import shapely
 from pytest import approx
 
-from crackkit import pipeline
+from crackkit.assemble import areas, joining
+from crackkit.assemble.survey import assemble as assembly_of
 from crackkit.condition.observations import read_observations
+from crackkit.condition.scoring import score_survey
 from crackkit.condition.settings import ScoringSettings
 from crackkit.detect.sighting import Sighting
 from crackkit.labels import OPEN, Class
-from crackkit.measure import areas, joining
-from crackkit.survey import plan_survey
+from crackkit.locate.plan import plan_survey
+from crackkit.measure.results import frames_table, process_frame
+from crackkit.sources.source import Folder
 
 # At 5 mm a pixel a cell is 4 cm, and a frame is 2.4 m long and 3.6 m wide.
 PER_M, FRAME_M, LANE_M = 200, 2.4, 3.6
@@ -79,18 +83,20 @@ class Street:
         plan, results, by_image = plan_survey(self.folder), [], dict(zip(table.image, sightings, strict=True))
         for frame in plan.frames.itertuples():
             model = SimpleNamespace(see=lambda *_, image=frame.image: by_image[image])
-            results.append(pipeline.process_frame(plan.folder, frame.image, plan.rig, frame.camera, model))
+            results.append(process_frame(Folder(plan.folder).read_one(frame.image), plan.rig, frame.camera, model))
             results[-1].row["image"] = frame.image
-        self.plan, self.frames = plan, pipeline.frames_table(results)
-        return pipeline.assemble(plan, self.frames)
+        self.plan, self.frames = plan, frames_table(results)
+        return assembly_of(plan, self.frames)
 
     def score(self, *how, **more):
         return scored(self.assemble(*how, **more))
 
 
 def scored(assembly, observations=None, **settings):
-    tables = pipeline.score("s", assembly, (ScoringSettings(**settings), None, observations))
-    return SimpleNamespace(**{name: table.to_pandas() for name, table in tables.items()})
+    tables = score_survey(
+        "s", assembly.info, assembly.placement, assembly.cracks, ScoringSettings(**settings), None, observations
+    )
+    return SimpleNamespace(images=assembly.images, **{name: table.to_pandas() for name, table in tables.items()})
 
 
 def quantities(rows):
@@ -153,7 +159,7 @@ def test_what_a_rater_saw_too_is_not_counted_twice(mended, typed, observed, expe
         mended.assemble()
     heading = "route,direction,lane,from_m,to_m,distress,severity,quantity"
     observations = read_observations(typed(f"{heading}\nA1,increasing,1,{observed}\n"))
-    rows = scored(pipeline.assemble(mended.plan, mended.frames), observations).pci_distresses
+    rows = scored(assembly_of(mended.plan, mended.frames), observations).pci_distresses
     assert quantities(rows.query("distress != 'long_trans'")) == approx(expected, abs=0.02)
 
 
@@ -276,6 +282,7 @@ def test_cutting_a_long_road_in_parts_loses_and_doubles_nothing(street, monkeypa
 
 def test_frames_without_areas_give_cracks_and_leave_patches_unknown(mended):
     mended.assemble()
-    tables = scored(pipeline.assemble(mended.plan, mended.frames.drop_columns(["regions", "surface", "forward"])))
+    rows = [row | {"regions": [], "surface": None, "forward": None} for row in mended.frames.to_pylist()]
+    tables = scored(assembly_of(mended.plan, pa.Table.from_pylist(rows, mended.frames.schema)))
     assert tables.regions.empty and tables.units.pci.equals(tables.units.crack_pci)
     assert tables.units[["patching_low_m2", "potholes_low_count", "edge_low_m"]].isna().all(axis=None)

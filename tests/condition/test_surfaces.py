@@ -4,7 +4,7 @@ import pytest
 
 from crackkit import CrackkitError
 from crackkit.condition.pci import deduct_of
-from crackkit.network.files import read_network
+from crackkit.locate.roads.files import read_network
 from crackkit.surfaces import surface_of
 
 NAMES = {

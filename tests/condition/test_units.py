@@ -153,3 +153,10 @@ def test_settings_come_from_toml_and_survive_json(typed):
         read_settings(typed("unit_lenght_m = 50"))
     with pytest.raises(CrackkitError, match="rising order"):
         read_settings(typed("width_limits_mm = [75, 10]"))
+
+
+def test_a_kind_that_is_not_known_is_refused_and_not_scored_as_another(drive):
+    road = drive()
+    road.crack((1, 0), (5, 0), kind="joint")
+    with pytest.raises(CrackkitError, match="of kind 'joint'"):
+        road.score()

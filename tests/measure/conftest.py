@@ -3,7 +3,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crackkit.measure import join_cracks, lines_table, measure_frame
+from crackkit.assemble.joining import join_cracks
+from crackkit.measure import lines_table, measure_frame
 from crackkit.scale import Scale
 from crackkit.synthetic.drawing import draw_cracks
 from crackkit.synthetic.pavement import asphalt, photograph

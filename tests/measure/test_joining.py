@@ -8,7 +8,8 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crackkit.measure import joining, lines_table, measure_frame
+from crackkit.assemble import joining
+from crackkit.measure import lines_table, measure_frame
 from crackkit.scale import Scale
 from crackkit.synthetic.cracks import crack_along, crack_net, ragged_crack
 

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 import zlib
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -15,15 +14,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import simplejpeg
-from crackkit.flows import NO_TELEMETRY
 
-from crackkit import pipeline
+import crackkit
 from crackkit.detect.architecture import Architecture, Decision
 from crackkit.detect.model_file import Model, write_model
-from crackkit.jobs import intake, pool, reprocessing
-from crackkit.jobs.runner import Runner
-from crackkit.pipeline import process_frame
+from crackkit.flows import NO_TELEMETRY, machines, pool, survey
+from crackkit.measure.results import process_frame
 from crackkit.scale import Scale
+from crackkit.store import keys, stages
 from crackkit.store.snapshots import pin
 from crackkit.synthetic import asphalt, photograph
 
@@ -86,21 +84,21 @@ def faults(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.syspath_prepend(HERE)
     monkeypatch.setenv("FAULTS", str(folder))
-    monkeypatch.setattr(pool, "WORKER_MODULE", "stand_in")
-    monkeypatch.setattr(pool, "READ_RETRY_DELAYS_S", (0, 0))
+    monkeypatch.setattr(pool, "worker", importlib.import_module("stand_in"))
+    monkeypatch.setattr(survey, "FRAMES_A_WORKER", 1)  # so a chunk has two frames
     return folder
 
 
 @pytest.fixture(scope="session")
 def score_once():
     """Scoring takes much of a small survey's time, and most tests deliver the same few surveys."""
-    score, known = pipeline.score, {}
+    score, known = stages.score_survey, {}
 
-    def remembering(survey_id, assembly, scoring):
-        inputs = pickle.dumps((survey_id, replace(assembly, files=None, facts=None), scoring))
+    def remembering(*given):
+        inputs = pickle.dumps(given)
         if inputs not in known:
-            known[inputs] = score(survey_id, assembly, scoring)
-        return known[inputs]
+            known[inputs] = score(*given)
+        return dict(known[inputs])
 
     return remembering
 
@@ -108,44 +106,49 @@ def score_once():
 @pytest.fixture
 def jobs(inbox, store, models, faults, score_once, monkeypatch):
     """The three jobs on one store, with the stand-in detector in this process. `measured` lists the frames done."""
-    monkeypatch.setattr(pipeline, "score", score_once)
+    monkeypatch.setattr(stages, "score_survey", score_once)
     threshold = importlib.import_module("stand_in").Threshold
 
-    class Pool(pool.Pool):
-        def start(self, workers):
+    class InProcess(pool.Pool):
+        def start(self, model, workers):
             pass
 
-        def _ask(self, request, path):
-            folder, rig, frame = request
+        def _ask(self, model, path, *request):
             jobs.before_frame(path)
             jobs.measured.append(path)
-            return process_frame(folder, frame["image"], rig, frame["camera"], threshold(self.model))
-
-    class InProcess(Runner):
-        def pool(self, model):
-            self.close()
-            self._pool = Pool(model, ["cpu"])
-            return self._pool
+            return process_frame(*request, threshold(model))
 
     class Jobs:
         def __init__(self):
             self.measured, self.before_frame = [], lambda path: None
 
-        def ingest(self, folder, into=store, chunk_frames=2, **options):
-            return intake.ingest(folder, into, **self._defaults(into, chunk_frames) | options)
+        def ingest(self, folder, into=store, **options):
+            return crackkit.ingest(folder, into, **self._defaults(into) | options)
 
         def nightly(self, into=store, **options):
-            return intake.nightly(inbox, into, **self._defaults(into) | options)
+            return crackkit.nightly(inbox, into, **self._defaults(into) | options)
 
         def reprocess(self, into=store, **options):
-            return reprocessing.reprocess(into, runner=InProcess(chunk_frames=2), **options)
+            return crackkit.reprocess(into, workers=2, **options)
 
-        def _defaults(self, into, chunk_frames=2):
-            model = None if (into / "current").exists() else models["dull"]
-            return {"runner": InProcess(chunk_frames=chunk_frames), "model": model}
+        def in_workers(self, folder, workers, **options):
+            """Ingest in real worker processes."""
+            with monkeypatch.context() as patch:
+                patch.setattr(machines, "Pool", pool.Pool)
+                return self.ingest(folder, workers=workers, **options)
 
+        def _defaults(self, into):
+            return {"workers": 2, "model": None if (into / "current").exists() else models["dull"]}
+
+    monkeypatch.setattr(machines, "Pool", InProcess)
     jobs = Jobs()
     return jobs
+
+
+@pytest.fixture
+def raise_version(monkeypatch):
+    """As a release does that changes a stage's output."""
+    return lambda stage: monkeypatch.setitem(keys.VERSIONS, stage, keys.VERSIONS[stage] + 1)
 
 
 @pytest.fixture
@@ -181,9 +184,8 @@ def wait_for():
 @pytest.fixture(scope="session")
 def prefect_env(tmp_path_factory):
     """For processes that must not find the user's Prefect server or history."""
-    clean = {name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "CRACKKIT_"))}
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    return clean | NO_TELEMETRY | {"PREFECT_HOME": str(tmp_path_factory.mktemp("prefect")), "PATH": path}
+    return os.environ | NO_TELEMETRY | {"PREFECT_HOME": str(tmp_path_factory.mktemp("prefect")), "PATH": path}
 
 
 @pytest.fixture(scope="session")

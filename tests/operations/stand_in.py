@@ -3,24 +3,21 @@
 A file in the folder $FAULTS named after an image holds what to do each time that the image is read, one word a time.
 """
 
-import errno
 import os
 import signal
 import time
+from functools import cache
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-import crackkit.detect
-from crackkit import pipeline
 from crackkit.detect.model_file import read_model
 from crackkit.detect.sighting import Sighting
-from crackkit.jobs import worker
-from crackkit.survey import read_frame
+from crackkit.flows import worker
+from crackkit.measure.results import process_frame
 
 ERRORS = {
-    "io": OSError(errno.EIO, "Input/output error"),
     "memory": MemoryError(),
     "bug": ValueError("odd"),
     "gpu": RuntimeError("CUDA error: unspecified launch failure"),
@@ -58,18 +55,16 @@ def misbehave(name):
         raise ERRORS[fault]
 
 
-def faulty_load(model, device):
+end_with = worker.end_with
+
+
+@cache
+def load(model, device):
     note(f"load {os.getpid()}")
     misbehave("load")
-    return Threshold(model)
 
 
-def faulty_read(folder, image, rig, camera):
-    note(f"read {image}")
-    misbehave(image)
-    return read_frame(folder, image, rig, camera)
-
-
-if __name__ == "__main__":
-    crackkit.detect.load_detector, pipeline.read_frame = faulty_load, faulty_read
-    worker.main()
+def measure(model, device, picture, rig, camera):
+    note(f"read {picture.name}")
+    misbehave(picture.name)
+    return process_frame(picture, rig, camera, Threshold(model))

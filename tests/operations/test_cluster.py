@@ -14,7 +14,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from crackkit.jobs import intake
+import crackkit
 from crackkit.synthetic.drive import write_survey
 from crackkit.synthetic.road import cracked_road
 
@@ -57,7 +57,7 @@ def measuring(nodes):
     def ours(pid):
         return pid in nodes or (pid in parent and ours(parent[pid]))
 
-    return {int(pid): int(ppid) for pid, ppid, args in rows if "jobs.worker" in args and ours(int(pid))}
+    return {int(pid): int(ppid) for pid, ppid, args in rows if "popen_loky_posix" in args and ours(int(pid))}
 
 
 def test_two_nodes_that_lose_a_worker_give_the_single_machine_tables(
@@ -77,5 +77,5 @@ def test_two_nodes_that_lose_a_worker_give_the_single_machine_tables(
     assert ingest.returncode == 0
     assert len(seen) <= 3  # five chunks, and the model loaded once for each Ray worker
 
-    intake.ingest(folder, tmp_path / "single")
+    crackkit.ingest(folder, tmp_path / "single")
     assert results(store) == results(tmp_path / "single") and table("cracks")["length_m"].sum() > 50

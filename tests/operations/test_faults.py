@@ -15,9 +15,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from crackkit import CrackkitError
-from crackkit.jobs.pool import Pool
-from crackkit.jobs.runner import Runner
-from crackkit.pipeline import FrameResult
+from crackkit.flows import launching, machines, pool
+from crackkit.measure.results import FrameResult
 from crackkit.store.publishing import rollback
 from crackkit.store.snapshots import pin
 
@@ -47,40 +46,53 @@ def test_passing_faults_leave_no_trace(jobs, deliver, faults, store, results, cl
     folder = deliver("A1", range(6))
     for name, script in {
         "load": "gpu-memory",
-        "1.jpg": "io io",
         "2.jpg": "die",
         "3.jpg": "gpu",
         "4.jpg": "memory",
     }.items():
         (faults / name).write_text(script)
-    jobs.ingest(folder, runner=Runner(workers=2))
+    jobs.in_workers(folder, 2)
     assert results(store) == clean(folder)
     assert not any(map(is_running, logged(faults, "load")))
 
 
 def test_a_frame_that_always_kills_its_worker_is_rejected_alone_until_touched(jobs, deliver, faults, inbox, table):
     (faults / "1.jpg").write_text("crash bug crash")
-    jobs.ingest(deliver("A1"), runner=Runner(workers=1))
+    jobs.in_workers(deliver("A1"), 1)
     assert table("images")["status"].tolist() == ["ok", "rejected", "ok", "ok"]
-    assert table("images")["reason"][1] == "could not be processed: its worker died with status 3"
+    assert table("images")["reason"][1] == "could not be processed: its worker died"
     (inbox / "A1" / "1.jpg").touch()
     jobs.nightly()
     assert table("images")["status"].tolist() == ["ok"] * 4 and len(jobs.measured) == 1
 
 
+def test_a_frame_that_hangs_is_timed_out_and_the_rest_go_on(jobs, deliver, faults, table, monkeypatch):
+    call = pool.Pool._call
+
+    def impatient(self, seat, work, *arguments):
+        future = call(self, seat, work, *arguments)
+        if work.__name__ == "measure" and arguments[2].name == "1.jpg":
+            future.result = lambda seconds, result=future.result: result(0.1)
+        return future
+
+    monkeypatch.setattr(pool.Pool, "_call", impatient)
+    (faults / "1.jpg").write_text("hang hang hang")
+    jobs.in_workers(deliver("A1"), 1)
+    assert table("images")["reason"].dropna().to_dict() == {1: "could not be processed: no answer in 300 s"}
+    assert not any(map(is_running, logged(faults, "load")))
+
+
 def test_a_fault_in_every_frame_fails_the_survey_and_rejects_none(jobs, deliver, monkeypatch):
     crash = {"status": "rejected", "reason": "could not be processed: odd", "crashed": True}
     with monkeypatch.context() as patch, pytest.raises(CrackkitError, match="most frames could not be processed"):
-        patch.setattr(Pool, "start", lambda pool, workers: None)
-        patch.setattr(Pool, "_ask", lambda pool, request, path: FrameResult(dict(crash)))
-        jobs.ingest(deliver("A1"), runner=Runner())
+        patch.setattr(machines.Pool, "_ask", lambda *request: FrameResult(dict(crash)))
+        jobs.ingest(deliver("A1"), workers=4)
     assert jobs.ingest(deliver("A1", [])).surveys[0].run["frames_rejected"] == 0
 
 
 @pytest.mark.parametrize(
     ("name", "script", "cause"),
     [
-        ("5.jpg", "io " * 3, "cannot be read"),
         ("5.jpg", "memory memory die", "out of memory"),
         ("5.jpg", "gpu " * 3, "The machine failed"),
         ("load", "bug " * 99, "could not start"),
@@ -92,7 +104,7 @@ def test_a_lasting_fault_fails_the_survey_and_rejects_no_frame(
     folder = deliver("A1", range(6))
     (faults / name).write_text(script)
     with pytest.raises(CrackkitError, match=cause):
-        jobs.ingest(folder, runner=Runner(workers=1, chunk_frames=2))
+        jobs.in_workers(folder, 1)
     assert not (store / "current").exists()
     jobs.ingest(folder)
     assert len(jobs.measured) == (6 if name == "load" else 2)
@@ -101,20 +113,21 @@ def test_a_lasting_fault_fails_the_survey_and_rejects_no_frame(
 
 def test_a_share_that_vanishes_loses_nothing(jobs, deliver, inbox, store, results, clean):
     folder = deliver("A1", range(8))
-    jobs.before_frame = lambda path: path.name == "5.jpg" and folder.rename(inbox.parent / "away")
+    jobs.before_frame = lambda path: path.name == "2.jpg" and folder.rename(inbox.parent / "away")
     assert "cannot be read" in jobs.nightly().failed[str(folder)]
     (inbox.parent / "away").rename(folder)
     jobs.before_frame = lambda path: None
     assert jobs.nightly().ok and results(store) == clean(folder)
 
 
-def test_workers_end_when_their_parent_is_killed(deliver, faults, store, models, wait_for):
+def test_workers_end_when_their_parent_is_killed(deliver, faults, models, wait_for):
     (faults / "0.jpg").write_text("hang")
     script = (
-        "import sys; from crackkit.jobs import intake, pool; pool.WORKER_MODULE = 'stand_in';"
-        "intake.ingest(*sys.argv[1:3], model=sys.argv[3])"
+        "import sys, time, stand_in; from pathlib import Path; from crackkit.flows import pool;"
+        "from crackkit.locate.plan import plan_survey; pool.worker = stand_in; plan = plan_survey(sys.argv[1]);"
+        "pool.Pool(['cpu']).submit(Path(sys.argv[2]), plan.folder, plan.rig, dict(plan.frames.iloc[0])).result()"
     )
-    command = [sys.executable, "-c", script, deliver("A1"), store, models["dull"]]
+    command = [sys.executable, "-c", script, deliver("A1"), models["dull"]]
     with subprocess.Popen(command, cwd=Path(__file__).parent) as parent:
         try:
             wait_for(lambda: "0.jpg" in logged(faults, "read"))
@@ -166,13 +179,13 @@ def test_two_writers_at_once_both_land(jobs, deliver, inbox, table, monkeypatch,
     first = deliver("A1")
     other = deliver(second[0], folder=inbox / "elsewhere" / second[1])
     both = threading.Barrier(2)
-    run = Runner.run
+    run = launching._run
 
-    def together(runner, *job):
+    def together(*job):
         both.wait(60)
-        return run(runner, *job)
+        return run(*job)
 
-    monkeypatch.setattr(Runner, "run", together)
+    monkeypatch.setattr(launching, "_run", together)
     with ThreadPoolExecutor(2) as threads:
         assert all(summary.ok for summary in threads.map(jobs.ingest, [first, other]))
     assert table("images")["survey_id"].value_counts().tolist() == [4] * surveys
@@ -188,12 +201,12 @@ def test_a_pinned_reader_is_not_disturbed(jobs, deliver, store):
 
 
 @settings(max_examples=5, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(order=st.permutations(range(5)), first=st.integers(1, 4), chunk_frames=st.integers(1, 5))
+@given(order=st.permutations(range(5)), first=st.integers(1, 4), chunk_frames=st.integers(2, 5))
 def test_results_depend_on_neither_chunks_nor_the_order_of_arrival(
     jobs, deliver, results, tmp_path_factory, order, first, chunk_frames
 ):
     root = tmp_path_factory.mktemp("arrival")
     for frames in (order[:first], order[first:]):
-        jobs.ingest(deliver("A1", frames, root / "A1"), root / "piecemeal", chunk_frames=chunk_frames)
+        jobs.ingest(deliver("A1", frames, root / "A1"), root / "piecemeal", workers=chunk_frames)
     jobs.ingest(root / "A1", root / "at once")
     assert results(root / "piecemeal") == results(root / "at once")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -75,20 +76,34 @@ def test_a_bad_survey_fails_the_run_and_is_notified(deliver, inbox, store, serve
     deliver("A1")
     (deliver("B2") / "survey.toml").unlink()
     with HTTPServer(("127.0.0.1", 0), Hook) as hook:
-        threading.Thread(target=hook.handle_request, daemon=True).start()
+        threading.Thread(target=hook.serve_forever, daemon=True).start()
         notify = {"CRACKKIT_NOTIFY": f"json://127.0.0.1:{hook.server_port}", "NO_PROXY": "127.0.0.1"}
         done = run("crackkit", "nightly", inbox, "--store", store, env=connected | notify)
+        hook.shutdown()
 
     assert done.returncode == 1 and "Traceback" not in done.stderr
     for text in (done.stdout, received[0]["message"], latest_summary(server, "nightly")):
         assert "A1 (new)" in text and f"FAILED: {inbox / 'B2'}" in text
-    flow_run = find(server, "flow_runs", sort="START_TIME_DESC", flow_runs={"state": {"type": {"any_": ["FAILED"]}}})[0]
+    night = find(server, "flow_runs", sort="START_TIME_DESC", flows={"name": {"any_": ["crackkit-nightly"]}})[0]
+    surveys = {
+        each["name"]: each
+        for each in find(server, "flow_runs", flow_runs={"parent_flow_run_id": {"any_": [night["id"]]}})
+    }
+    assert [each["state_type"] for each in (night, surveys["A1"], surveys["B2"])] == ["FAILED", "COMPLETED", "FAILED"]
+    assert "the scale is not given" in surveys["B2"]["state"]["message"]
+    shown = {
+        each["type"]: each["data"]
+        for each in find(server, "artifacts", flow_runs={"id": {"any_": [surveys["A1"]["id"]]}})
+    }
+    assert shown["progress"] == 100 and "A1 (new): 4 frames" in shown["markdown"]
 
-    def stages():
+    def stages(flow_run):
         tasks = find(server, "task_runs", flow_runs={"id": {"any_": [flow_run["id"]]}})
         return {task["name"].rpartition("-")[0] for task in tasks if task["state_type"] == "COMPLETED"}
 
-    wait_for(lambda: stages() == {"plan", "measure_chunk", "assemble", "score", "publish"}, seconds=60)
+    wait_for(lambda: stages(surveys["A1"]) == {"plan", "frames", "assemble", "score"}, seconds=60)
+    wait_for(lambda: "publish" in stages(night), seconds=60)
+    assert len(received) == 1
 
 
 def test_the_deployments_run_on_a_work_pool(deliver, inbox, store, table, server, connected, wait_for, tmp_path):
@@ -105,7 +120,9 @@ def test_the_deployments_run_on_a_work_pool(deliver, inbox, store, table, server
             "prefect", "--no-prompt", "deploy", "--all", "--prefect-file", tmp_path / "prefect.yaml", env=connected
         )
         assert deployed.returncode == 0, deployed.stdout
-        nightly, reprocess = find(server, "deployments", sort="NAME_ASC", work_pools={"name": {"any_": ["crackkit"]}})
+        _, nightly, reprocess = find(
+            server, "deployments", sort="NAME_ASC", work_pools={"name": {"any_": ["crackkit"]}}
+        )
         assert nightly["schedules"][0]["schedule"]["cron"] == "0 2 * * *"
         assert [each["global_concurrency_limit"]["limit"] for each in (nightly, reprocess)] == [1, 1]
 
@@ -122,14 +139,52 @@ def test_serve_schedules_both_jobs_and_runs_them(deliver, inbox, store, server, 
 
     def served():
         found = [each for each in find(server, "deployments") if each["parameters"]["store"] == str(store)]
-        return len(found) == 2 and sorted(found, key=lambda each: each["entrypoint"])
+        return len(found) == 3 and sorted(found, key=lambda each: each["entrypoint"])
 
     with running(*command, env=connected | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}):
-        nightly, reprocess = wait_for(served)
+        ingest, nightly, reprocess = wait_for(served)
         schedules = [each["schedules"][0]["schedule"] for each in (nightly, reprocess)]
         assert [(each["cron"], each["timezone"]) for each in schedules] == [
             ("30 1 * * *", "Asia/Tokyo"),
             ("0 12 * * 6", "Asia/Tokyo"),
         ]
         assert run_deployment(server, wait_for, nightly) == "COMPLETED"
+        assert run_deployment(server, wait_for, ingest, folder=str(inbox / "A1")) == "COMPLETED"
     assert f"Waiting: {inbox / 'A1'}" in latest_summary(server, "nightly")
+    assert "A1 (new)" in latest_summary(server, "ingest")
+
+
+FLAKY_SHARE = """
+import errno, sys, crackkit
+from crackkit.flows import pool, survey
+from crackkit.sources.source import Folder
+
+class Flaky(Folder):
+    def read_one(self, image):
+        print(image)
+        if image in failing:
+            failing.remove(image)
+            raise OSError(errno.EIO, "Input/output error")
+        return super().read_one(image)
+
+failing, pool.source_of = ["1.jpg", "1.jpg"], Flaky
+crackkit.ingest(sys.argv[1], sys.argv[2], workers=1)
+"""
+
+
+def test_prefect_retries_only_the_frames_that_could_not_be_read(deliver, store, table, connected):
+    """The script has no `if __name__` guard, as the README's has none."""
+    (script := store.with_name("script.py")).write_text(FLAKY_SHARE)
+    done = run("python", script, deliver("A1"), store, env=connected)
+    assert done.returncode == 0, done.stderr
+    assert sorted(re.findall(r"\d\.jpg", done.stdout)) == ["0.jpg", "1.jpg", "1.jpg", "1.jpg", "2.jpg", "3.jpg"]
+    assert table("images")["status"].tolist() == ["ok"] * 4
+
+
+def test_any_folder_name_gets_through_prefect(deliver, inbox, store, table, connected):
+    odd = os.fsdecode(b"caf\xe9 {0} <b> 50%")
+    (deliver("B2", folder=inbox / f"{odd} 2") / "survey.toml").unlink()
+    first = run("crackkit", "ingest", deliver("A1", folder=inbox / odd), "--store", store, env=connected)
+    assert first.returncode == 0 and table("runs")["survey_id"].tolist() == ["caf\\xe9 {0} <b> 50%"], first.stderr
+    night = run("crackkit", "nightly", inbox, "--store", store, env=connected)
+    assert night.returncode == 1 and "the scale is not given" in night.stdout and "Traceback" not in night.stderr

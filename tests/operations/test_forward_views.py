@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from crackkit import CrackkitError, detect
-from crackkit.survey.check import check_survey
+from crackkit.check import check_survey
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@ import signal
 
 import pytest
 from apprise.plugins.custom_json import NotifyJSON
-from crackkit.flows.notifying import notify_on_failure
+
+from crackkit.flows.notifying import notifying
 
 
 @pytest.fixture
@@ -18,11 +19,11 @@ def sent(monkeypatch):
 
 def test_failures_come_first_and_the_text_fits_the_service(jobs, deliver, sent):
     deliver("A1"), (deliver("B2") / "survey.toml").unlink()
-    assert len(str(notify_on_failure("nightly", jobs.nightly))) > 200
+    assert len(str(jobs.nightly())) > 200
     assert [(body[:7], len(body) <= 200) for body in sent] == [("FAILED:", True)]
 
 
 def test_a_cancelled_run_is_notified(sent):
-    with pytest.raises(SystemExit):
-        notify_on_failure("nightly", lambda: os.kill(os.getpid(), signal.SIGTERM))
+    with pytest.raises(SystemExit), notifying("nightly"):
+        os.kill(os.getpid(), signal.SIGTERM)
     assert "cancelled" in sent[0] and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL

@@ -8,7 +8,8 @@ import pytest
 
 from crackkit import CrackkitError
 from crackkit.condition.settings import ScoringSettings
-from crackkit.store import recipes
+from crackkit.flows import machines
+from crackkit.store import setups
 from crackkit.store.pruning import prune
 from crackkit.store.publishing import rollback
 from crackkit.store.snapshots import pin, snapshot_names
@@ -61,7 +62,7 @@ def test_new_sections_keep_the_centre_lines(jobs, store, tmp_path):
     (tmp_path / "sections.csv").write_text("section_id,route,from_m,to_m\nS1,A1,0,100\n")
     jobs.reprocess(network=tmp_path / "roads.geojson")
     jobs.reprocess(sections=tmp_path / "sections.csv")
-    network = recipes.load_scoring(store, pin(store).recipe).network
+    network = setups.load_scoring(store, pin(store).setup).network
     assert (network.lines["route"].tolist(), network.sections["section_id"].tolist()) == (["A1"], ["S1"])
     assert not jobs.reprocess(sections=tmp_path / "sections.csv").published
 
@@ -131,11 +132,37 @@ def test_an_ingest_overtaken_by_a_new_model_is_done_again_with_it(jobs, deliver,
     assert lengths() == {"A1": KEEN, "B2": KEEN, "C3": KEEN}
 
 
-def test_a_new_release_makes_results_stale(jobs, store, monkeypatch):
-    monkeypatch.setattr(recipes, "_release", lambda: "99")
+@pytest.mark.parametrize(("stage", "measured", "assemblies"), [("frames", 8, 4), ("assemble", 0, 4), ("score", 0, 2)])
+def test_a_release_redoes_the_stage_that_it_changed_and_those_after(
+    jobs, store, raise_version, stage, measured, assemblies
+):
+    raise_version(stage)
     assert [survey.stale for survey in status(store).surveys] == [True, True]
     assert jobs.nightly().unchanged == 2
-    assert jobs.reprocess().published and len(jobs.measured) == 8
+    assert jobs.reprocess().published and not any(survey.stale for survey in status(store).surveys)
+    assert [len(jobs.measured), *(len(list(store.glob(f"{part}/*"))) for part in ("assemblies", "runs"))] == [
+        measured,
+        assemblies,
+        4,
+    ]
+
+
+def test_a_release_that_changes_only_scoring_reads_no_image(jobs, inbox, raise_version):
+    shutil.rmtree(inbox)
+    raise_version("score")
+    summary = jobs.reprocess()
+    assert summary.ok and [survey.outcome for survey in summary.surveys] == ["reprocessed"] * 2
+
+
+def test_a_survey_never_mixes_devices_and_another_device_makes_nothing_stale(jobs, deliver, inbox, store, monkeypatch):
+    monkeypatch.setattr(machines, "resolve_device", lambda device: "cuda")
+    assert not jobs.reprocess().published
+    settings = inbox / "B2" / "survey.toml"
+    settings.write_text(f"date = 2026-05-04\n{settings.read_text()}")
+    deliver("A1", [4])
+    assert jobs.nightly().published
+    assert sorted(f"{path.parent.name}/{path.stem}" for path in jobs.measured) == [f"A1/{n}" for n in range(5)]
+    assert {name: entry.device for name, entry in pin(store).surveys.items()} == {"A1": "cuda", "B2": "cpu"}
 
 
 def test_pruning_keeps_what_is_current_previous_or_recent(jobs, deliver, store, models, results, monkeypatch):

@@ -4,13 +4,12 @@ import time
 import pytest
 
 from crackkit import CrackkitError
+from crackkit.check import check_survey
 from crackkit.report.comparison import compare
 from crackkit.report.page import write_report
-from crackkit.store import recipes
+from crackkit.sources.settings import read_settings
 from crackkit.store.pruning import prune
 from crackkit.store.status import status
-from crackkit.survey.check import check_survey
-from crackkit.survey.settings import read_settings
 
 DULL, KEEN = pytest.approx(2.4, abs=0.1), pytest.approx(4.0, abs=0.15)
 
@@ -65,7 +64,7 @@ def test_each_rig_keeps_its_model_whatever_happens_to_the_other(jobs, deliver, b
     assert jobs.nightly().published and made()["dash"] == ("keen.safetensors", KEEN)
 
 
-def test_the_stores_copy_stands_in_for_a_file_that_is_gone(jobs, by_dash, own, store, made, monkeypatch):
+def test_the_stores_copy_stands_in_for_a_file_that_is_gone(jobs, by_dash, own, store, made, monkeypatch, raise_version):
     jobs.ingest(by_dash("A1"))
     own.unlink()
     with monkeypatch.context() as patch:
@@ -73,7 +72,7 @@ def test_the_stores_copy_stands_in_for_a_file_that_is_gone(jobs, by_dash, own, s
         prune(store)
     assert "the store's copy of it is used for B2" in str(jobs.ingest(by_dash("B2")))
     assert not any(survey.stale for survey in status(store).surveys)
-    monkeypatch.setattr(recipes, "_release", lambda: "99")
+    raise_version("frames")
     assert jobs.reprocess().ok and len(jobs.measured) == 16
     assert made() == dict.fromkeys(["A1", "B2"], ("dash.safetensors", KEEN))
 

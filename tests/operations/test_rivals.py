@@ -6,10 +6,9 @@ import shutil
 import pytest
 
 from crackkit import CrackkitError
-from crackkit.jobs import stages
-from crackkit.store import recipes
+from crackkit.sources import settings
+from crackkit.store import keys, stages
 from crackkit.store.reader import open_store
-from crackkit.survey import settings
 
 
 @pytest.fixture
@@ -74,30 +73,32 @@ def test_an_undated_survey_gives_way_to_one_driven_after_its_files_were_written(
     assert counted() == ["new"]
 
 
-def test_a_road_counts_once_however_it_is_spelt(jobs, drive, counted, table, monkeypatch):
+def test_a_road_counts_once_however_it_is_spelt(jobs, drive, counted, table, raise_version):
     spellings = [("A1", "Northbound", "1"), ("a1", "northbound", "01"), ("a-1", "NB", "Lane 1")]
     for year, (route, direction, lane) in enumerate(spellings, 2023):
         drive(str(year), f"{year}-05-04", road=f'route = "{route}"\ndirection = "{direction}"\nlane = "{lane}"')
         assert jobs.nightly().ok
-    monkeypatch.setattr(recipes, "_release", lambda: "99")
+    raise_version("frames")
     assert counted() == ["2025"] and jobs.reprocess().published and counted() == ["2025"]
     assert set(table("units")["unit_id"]) == {"A1/Northbound/1/0-4"}
 
 
 @pytest.mark.parametrize("images_kept", [True, False])
-def test_lanes_01_and_1_of_a_released_store_become_one(jobs, deliver, inbox, store, monkeypatch, images_kept):
+def test_lanes_01_and_1_of_a_released_store_become_one(
+    jobs, deliver, inbox, store, monkeypatch, raise_version, images_kept
+):
     def drive(name, lane, year):
         text = f'route = "A1"\nlane = "{lane}"\ndate = {year}-05-04\n[camera]\nmm_per_px = 4\nspacing_m = 1'
         (deliver(name, range(2)) / "survey.toml").write_text(text)
         jobs.ingest(inbox / name)
 
     with monkeypatch.context() as released:  # it stored a lane as it was typed
-        released.setattr(recipes, "_release", lambda: "0.2.0")
+        released.setitem(keys.VERSIONS, "frames", 0)
         released.setattr(settings, "plain_lane", lambda lane: lane)
         released.setattr(stages, "usual_spelling", lambda store, surveys, road: dict(road))
         drive("first", "01", 2023), drive("second", "1", 2024)
     assert sorted(open_store(store)["latest_units"]["lane"]) == ["01", "1"]
-    monkeypatch.setattr(recipes, "_release", lambda: "99")
+    raise_version("frames"), raise_version("score")
     drive("third", "01", 2025)
     if not images_kept:
         shutil.rmtree(inbox)

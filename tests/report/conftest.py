@@ -6,14 +6,14 @@ import pytest
 import shapely
 from click.testing import CliRunner
 
+import crackkit
 from crackkit.cli import main
 from crackkit.condition.pci import rating_of
 from crackkit.condition.settings import ScoringSettings
-from crackkit.jobs import intake
-from crackkit.store.publishing import publish
+from crackkit.store.publishing import Batch, publish
 from crackkit.store.runs import write_run
 from crackkit.store.schemas import SCHEMAS
-from crackkit.store.snapshots import Entry, Recipe, current
+from crackkit.store.snapshots import Entry, Setup, current
 from crackkit.synthetic.drive import positions_of, write_survey
 from crackkit.synthetic.road import cracked_road
 
@@ -46,12 +46,14 @@ class HandMadeStore:
             for name, schema in SCHEMAS.items()
         }
         write_run(self.path, run_id, typed)
-        recipe = Recipe(model, model, ScoringSettings().model_dump(mode="json"), network and "network.parquet")
+        setup = Setup(model, model, ScoringSettings().model_dump(mode="json"), network and "network.parquet")
         if network:
             (self.path / "inputs").mkdir(exist_ok=True)
             pq.write_table(network.to_table(), self.path / "inputs/network.parquet")
         entry = Entry("", model, "", {}, "", [], {}, [], run_id=run_id)
-        publish(self.path, current(self.path), recipe, {survey_id: entry}, "ingest")
+        batch = Batch(self.path, "ingest", current(self.path), setup)
+        batch.changes[survey_id] = entry
+        publish(batch)
 
 
 @pytest.fixture(scope="session")
@@ -91,6 +93,6 @@ def surveyed(tmp_path_factory):
     write_survey(cracked_road(3, 15, ["satisfactory", "poor"]), folder / "B2", route="B2", reverse=True, **camera)
     for number in range(14, 20):
         (folder / f"A1-2026/images/{number:05d}.jpg").write_bytes(b"lost")
-    intake.ingest(folder / "A1-2025", folder / "STORE", sections=folder / "sections.csv")
-    assert intake.nightly(folder, folder / "STORE").ok
+    crackkit.ingest(folder / "A1-2025", folder / "STORE", sections=folder / "sections.csv")
+    assert crackkit.nightly(folder, folder / "STORE").ok
     return folder / "STORE"

@@ -89,8 +89,8 @@ def test_pci_leads_and_each_unit_shows_the_worksheet_behind_it(store, opened):
     assert page.locator("#headline dd").all_inner_texts()[:3] == ["59.0 Fair", "80.0", "0.06 lane-km"]
     page.click("#worst a")
     expect(page.locator("dialog h2")).to_contain_text("38.0 Very Poor")
-    names, linear = page.locator("dialog td:first-child"), "Longitudinal and transverse"
-    expect(names).to_have_text(["rutting (observed)", linear, "1"])
+    names, linear = page.locator("dialog td:first-child"), "Longitudinal and transverse cracking"
+    expect(names).to_have_text(["Rutting (observed)", linear, "1"])
     expect(page.locator("dialog")).to_contain_text(re.compile(r"60.0 \+ 2.0.*m = 4.67.*= 38.0.*would be 80.0"))
     page.click("#previous")
     expect(names).to_have_text([linear, "1"])

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from crackkit.condition.pci import rating_of
 from crackkit.errors import CrackkitError
-from crackkit.network.files import read_network
+from crackkit.locate.roads.files import read_network
 from crackkit.store.reader import open_store
 
 

@@ -8,13 +8,13 @@ from crackkit import Scale, labels
 from crackkit.detect.architecture import AREA, CELL_PX, VIEW
 from crackkit.labels import AREAS, Class
 from crackkit.synthetic import areas, asphalt
-from crackkit.training.annotations import Box
-from crackkit.training.crops import Pool, cut
+from crackkit.training.annotations import LabelledBox
+from crackkit.training.crops import LessonSet, cut
 from crackkit.training.datasets import UNKNOWN, Example
 from crackkit.training.lessons import ANY, AREA_PX, completed, lesson_of, one_of
 from crackkit.training.losses import class_loss
 from crackkit.training.opinions import read_opinion, write_opinion
-from crackkit.training.recipes import Source
+from crackkit.training.recipes import SetTraits
 from crackkit.training.teacher import opinion_of
 
 GREY = np.full((320, 320), 120, np.uint8)
@@ -22,7 +22,7 @@ BOXED = Example(
     "a",
     GREY,
     np.full_like(GREY, UNKNOWN),
-    boxes=[Box(Class.PATCH, 80, 80, 240, 240)],
+    boxes=[LabelledBox(Class.PATCH, 80, 80, 240, 240)],
     labelled=frozenset([Class.PATCH]),
 )
 
@@ -38,7 +38,7 @@ def verdicts_of(area):
 
 
 def test_a_box_is_sure_in_its_middle_and_says_nothing_of_other_classes():
-    lesson = lesson_of(BOXED, Source(1), "")
+    lesson = lesson_of(BOXED, SetTraits(1), "")
     assert [at(lesson, *spot) for spot in ((160, 160), (84, 84), (10, 10))] == [
         one_of(Class.PATCH),
         ANY,
@@ -49,7 +49,7 @@ def test_a_box_is_sure_in_its_middle_and_says_nothing_of_other_classes():
 def test_a_teacher_fills_what_was_left_open_and_overrules_nothing():
     crack = np.zeros_like(GREY)
     crack[20:24] = 255
-    given = lesson_of(BOXED, Source(1), "")
+    given = lesson_of(BOXED, SetTraits(1), "")
     lesson = completed(given, crack, verdicts_of(Class.ALLIGATOR))
     assert (at(lesson, 160, 160), at(lesson, 10, 10)) == (one_of(Class.PATCH), one_of(Class.ALLIGATOR))
     assert lesson.mask[[22, 60], 10].tolist() == [labels.OPEN, labels.ROAD]
@@ -72,8 +72,8 @@ def test_a_crop_keeps_an_area_on_its_pixels(view, seed):
     classes = np.zeros_like(GREY)
     classes[100:220, 60:200] = Class.PATCH
     example = replace(BOXED, grey=classes * 60, classes=classes, boxes=())
-    source = Source(1, view=view)
-    crop = cut(Pool.of([lesson_of(example, source, "")], source), np.random.default_rng(seed), 256)
+    source = SetTraits(1, view=view)
+    crop = cut(LessonSet.of([lesson_of(example, source, "")], source), np.random.default_rng(seed), 256)
     bright = crop.grey[CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX] > 120
     assert np.mean(bright != (crop.cells[0] == one_of(Class.PATCH))) < 0.03
 

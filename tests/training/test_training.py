@@ -12,14 +12,14 @@ from crackkit.detect.model_file import read_model, resolve_model
 from crackkit.detect.network import CrackNetwork
 from crackkit.training import choices, fit, train
 from crackkit.training.clean_lines import with_clean_line
-from crackkit.training.crops import Pool, cut
+from crackkit.training.crops import LessonSet, cut
 from crackkit.training.datasets import read_set
 from crackkit.training.evaluate import COLOURS
 from crackkit.training.lessons import lesson_of
 from crackkit.training.losses import patch_loss, tile_loss
 from crackkit.training.optimiser import Optimiser
 from crackkit.training.patches import Patches
-from crackkit.training.recipes import FINE_TUNING, RECIPES, Source
+from crackkit.training.recipes import FINE_TUNING, RECIPES, SetTraits
 from crackkit.training.scenes import CLOSE_PX, scene
 from crackkit.training.scores import near
 
@@ -160,8 +160,8 @@ def test_the_papers_penalty_falls_on_one_branch():
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_crop_keeps_its_label_on_its_crack(labelled, seed):
-    source = Source(1, thickened=False)
-    pool = Pool.of([lesson_of(replace(e, grey=e.mask), source, "") for e in read_set(labelled(1))], source)
+    source = SetTraits(1, thickened=False)
+    pool = LessonSet.of([lesson_of(replace(e, grey=e.mask), source, "") for e in read_set(labelled(1))], source)
     grey, mask, _ = cut(pool, np.random.default_rng(seed), 128)
     assert mask.any() and ((grey > 127) != (mask > 0)).sum() < 0.15 * np.count_nonzero(mask)
 

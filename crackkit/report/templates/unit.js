@@ -1,5 +1,4 @@
 const SEVERITIES = { L: "Low", M: "Medium", H: "High", S: "Sealed" };
-const REGIONS = { alligator: "Alligator", block: "Block", patch: "Patch", pothole: "Pothole" };
 const UNITS = { m: "m", m2: "m²", count: "holes" };
 const SOURCES = { observed: " (observed)", both: " (partly observed)" };
 const dialog = byId("unit");
@@ -17,7 +16,7 @@ function table(headings, rows, isDecisive = () => false) {
 
 function deductsOf(unit) {
   const rows = (unit.deducts ?? []).map((row) => [
-    (DISTRESSES[row.distress] ?? row.distress.replaceAll("_", " ")) + (SOURCES[row.source] ?? ""),
+    DISTRESSES[row.distress] + (SOURCES[row.source] ?? ""),
     severityKey(row.severity),
     `${figure(row.quantity, 2)} ${UNITS[row.unit]}`,
     figure(row.density, 2),

@@ -1,0 +1,67 @@
+"""The distresses and ratings of ASTM D6433, and the kinds of crack and region that pictures show of them."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Distress(NamedTuple):
+    name: str  # in tables and their columns
+    number: int
+    unit: str  # m, m2 or count
+    title: str
+    also_called: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()  # of crack or region that count as it; none where pictures do not show it
+    surface: str = "asphalt"
+
+    @property
+    def curve(self) -> dict[str, list[float]]:
+        """The deduct at each `density_pct`, for `L`, `M` and `H`."""
+        return curves_of(self.surface)["deducts"][self.name]
+
+
+_LINES = ("longitudinal", "transverse", "diagonal")
+_UTILITY_CUTS = ("patching and utility cut", "patching and utility cut patching")
+DISTRESSES = {
+    distress.name: distress
+    for distress in (
+        Distress("alligator", 1, "m2", "alligator cracking", ("fatigue",), ("alligator",)),
+        Distress("block", 3, "m2", "block cracking", kinds=("block",)),
+        Distress("long_trans", 10, "m", "longitudinal and transverse cracking", ("l&t",), _LINES),
+        Distress("edge", 7, "m", "edge cracking", kinds=("edge",)),
+        Distress("patching", 11, "m2", "patching", _UTILITY_CUTS, ("patch",)),
+        Distress("potholes", 13, "count", "potholes", kinds=("pothole",)),
+        Distress("bleeding", 2, "m2", "bleeding"),
+        Distress("bumps_and_sags", 4, "m", "bumps and sags", ("bumps", "sags")),
+        Distress("corrugation", 5, "m2", "corrugation"),
+        Distress("depression", 6, "m2", "depression"),
+        Distress("joint_reflection", 8, "m", "joint reflection cracking", ("reflection",)),
+        Distress("lane_shoulder_drop_off", 9, "m", "lane/shoulder drop-off"),
+        Distress("polished_aggregate", 12, "m2", "polished aggregate"),
+        Distress("railroad_crossing", 14, "m2", "railroad crossing"),
+        Distress("rutting", 15, "m2", "rutting", ("rut", "ruts")),
+        Distress("shoving", 16, "m2", "shoving"),
+        Distress("slippage_cracking", 17, "m2", "slippage cracking"),
+        Distress("swell", 18, "m2", "swell"),
+        Distress("raveling", 19, "m2", "raveling", ("ravelling", "weathering and raveling")),
+        Distress("weathering", 20, "m2", "weathering"),
+    )
+}
+QUANTITY_UNITS = {name: distress.unit for name, distress in DISTRESSES.items()}
+FROM_IMAGES = {name: distress for name, distress in DISTRESSES.items() if distress.kinds}
+DISTRESS_OF_KIND = {kind: name for name, distress in FROM_IMAGES.items() for kind in distress.kinds}
+# A kind's code is its place here.
+KINDS = (*_LINES, *(kind for kind in DISTRESS_OF_KIND if kind not in _LINES))
+LONGITUDINAL, TRANSVERSE, DIAGONAL = map(KINDS.index, _LINES)
+ALLIGATOR, BLOCK, EDGE, PATCH, POTHOLE = map(KINDS.index, ("alligator", "block", "edge", "patch", "pothole"))
+# AASHTO R 85: longitudinal is within 20 degrees of the centre line, transverse from 70, and either at least 0.3 m long.
+R85_ANGLES_DEG, R85_SHORTEST_M = (20.0, 70.0), 0.3
+# Each rating and the lowest PCI that earns it.
+RATINGS = {"Failed": 0, "Serious": 10, "Very Poor": 25, "Poor": 40, "Fair": 55, "Satisfactory": 70, "Good": 85}
+
+
+@cache
+def curves_of(surface: str) -> dict[str, Any]:
+    """A surface's curves: `deducts` by distress, and the corrected deduct values, `cdv`."""
+    return tomllib.loads((Path(__file__).parent / "condition" / "curves" / f"{surface}.toml").read_text("utf-8"))

@@ -1,0 +1,1 @@
+"""Bytes to a usable picture: decoding, rectifying and judging its quality."""

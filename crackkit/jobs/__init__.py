@@ -1,1 +1,0 @@
-"""Ingest, nightly and reprocess as plain functions, and the worker processes that serve them."""

@@ -1,0 +1,1 @@
+"""What a delivery holds: its frames, and the settings that describe them."""

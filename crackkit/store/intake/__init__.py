@@ -1,0 +1,1 @@
+"""Which stored survey a delivery is, and whether it may be taken in."""

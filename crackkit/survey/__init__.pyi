@@ -1,9 +1,0 @@
-from .frames import Frame as Frame
-from .frames import read_frame as read_frame
-from .images import FrameRejected as FrameRejected
-from .placement import Placement as Placement
-from .placement import place_frames as place_frames
-from .plan import SurveyPlan as SurveyPlan
-from .plan import plan_survey as plan_survey
-from .rig import Rig as Rig
-from .settings import SurveyInfo as SurveyInfo

@@ -1,0 +1,51 @@
+"""What runs in a worker process. It knows nothing of Prefect, so it starts soon, and its death breaks no flow."""
+
+import gc
+import os
+import threading
+import time
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from crackkit.detect import Detector
+    from crackkit.measure.results import FrameResult
+    from crackkit.sources.rig import Rig
+    from crackkit.sources.source import Encoded
+
+
+def end_with(parent: int) -> None:
+    """Have this process end when its parent does, however that dies, and not before."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    os.setpgid(0, 0)  # Ctrl-C is for the parent, which still needs its children in order to stop cleanly
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def load(model: Path, device: str) -> None:
+    _detector(model, device)
+
+
+def measure(model: Path, device: str, picture: "Encoded", rig: "Rig", camera: str) -> "FrameResult":
+    from crackkit.measure.results import process_frame
+
+    result = process_frame(picture, rig, camera, _detector(model, device))
+    result.row["device"] = device.partition(":")[0]
+    return result
+
+
+@lru_cache(maxsize=1)
+def _detector(model: Path, device: str) -> "Detector":
+    import cv2
+
+    import crackkit.measure.results  # noqa: F401  Imported while Prefect is still starting, and not at the first frame.
+    from crackkit.detect import load_detector
+
+    cv2.setNumThreads(1)
+    gc.freeze()  # loky collects garbage every second, which need not look at the libraries
+    return load_detector(model, device)
