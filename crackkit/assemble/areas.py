@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 import shapely
 
 from crackkit.assemble.seams import TIE_M, Footprints
@@ -14,6 +16,7 @@ from crackkit.measure.outlines import polygons_of
 SMALLEST_M2 = {"pothole": np.pi * 0.05**2, "patch": 0.1, "alligator": 0.25, "block": 1.0}
 # An area that runs on for longer is cut at multiples of this, so that no outline grows with the survey.
 LONGEST_M = 100.0
+NO_OUTLINES = pd.DataFrame({"image": [], "area": [], "geometry": []}, dtype=object)
 NO_AREAS = pd.DataFrame({"kind": [], "geometry": []}, dtype=object)
 # A line this near an outline is its rim. The model's outlines are good to a few cells.
 RIM_M = 0.12
@@ -79,6 +82,14 @@ def _joined(parts: np.ndarray, frame: np.ndarray) -> list[shapely.Geometry]:
     rows["cut"] = (rows["start"] // LONGEST_M).where(starts.transform("max") - starts.transform("min") > LONGEST_M, 0)
     # The grid welds parts whose shared sides differ by a rounding error.
     return [shapely.union_all(parts[own], grid_size=1e-4) for own in rows.groupby(["area", "cut"]).indices.values()]
+
+
+def outlines_table(frames: pa.Table) -> pd.DataFrame:
+    """The `regions` of these frames as rows of image, area and geometry."""
+    nested = frames["regions"]
+    rows = pa.Table.from_struct_array(pc.list_flatten(nested)).to_pandas()
+    images = frames["image"].take(pc.list_parent_indices(nested)).to_pandas()
+    return rows[["area"]].assign(image=images, geometry=shapely.from_wkb(rows["outline"].to_numpy(object)))
 
 
 def on_the_drive(outlines: pd.DataFrame, frames: pd.DataFrame) -> pd.DataFrame:

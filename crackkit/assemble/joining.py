@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from crackkit.assemble.areas import join_areas, rims_of
+from crackkit.assemble.areas import NO_OUTLINES, join_areas, rims_of
 from crackkit.assemble.crack_tables import RoadTables, no_tables, tables_of
 from crackkit.assemble.regions import holders
 from crackkit.assemble.seams import TIE_M, Footprints, sew
@@ -18,7 +18,6 @@ from crackkit.intervals import stretches
 from crackkit.labels import Class
 from crackkit.measure.graph import mean_by
 from crackkit.measure.lines import lines_of
-from crackkit.measure.outlines import NO_OUTLINES
 from crackkit.measure.polylines import Runs
 
 # The road is worked in parts of about this many segments, cut where no crack comes near.

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crackkit.assemble.areas import on_the_drive, stays_put
+from crackkit.assemble.areas import on_the_drive, outlines_table, stays_put
 from crackkit.assemble.blemishes import LAGS, totals_left, without_blemishes
 from crackkit.assemble.hidden import hidden_ground
 from crackkit.assemble.joining import RoadCracks, join_cracks
@@ -17,7 +17,6 @@ from crackkit.locate.frozen import shows_other_road
 from crackkit.locate.placement import Placement, place_frames
 from crackkit.locate.plan import SurveyPlan
 from crackkit.measure.lines import TOTALS_SCHEMA
-from crackkit.measure.outlines import outlines_table
 from crackkit.measure.results import FRAME_TIMES
 from crackkit.sources.settings import SurveyInfo
 

@@ -1,5 +1,6 @@
 """The commands that write to a store, and `status`."""
 
+import gc
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -55,6 +56,7 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
 def _run(job: Callable[..., "Summary"], values: dict[str, Any]) -> None:
     # The summary says all that Prefect's lines would. They still reach its server.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    gc.set_threshold(50_000)  # by default a tenth of the start goes on searching the imports for garbage
     summary = job(**_given(values))
     click.echo(click.format_filename(str(summary)))
     if not summary.ok:

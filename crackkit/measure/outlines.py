@@ -1,19 +1,16 @@
-"""The areas that a model saw in one frame, as polygons, and their place on the road."""
+"""The areas that a model saw in one frame, as polygons."""
 
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import shapely
 
 from crackkit.labels import Class
 from crackkit.scale import Scale
 
 OUTLINES_TYPE = pa.large_list(pa.struct([("area", pa.uint8()), ("outline", pa.large_binary())]))
-NO_OUTLINES = pd.DataFrame({"image": [], "area": [], "geometry": []}, dtype=object)
 # The cells at the picture's rim are repeated this far out, so that smoothing takes nothing off an area that reaches it.
 _MARGIN = 2
 _SMOOTHING_CELLS = 0.6
@@ -40,14 +37,6 @@ def outlines_of(areas: np.ndarray, cell_px: int, shape: tuple[int, ...], scale: 
         parts = polygons_of(shapely.intersection(in_metres, picture))[0]
         rows += [Outline(area, outline) for outline in shapely.to_wkb(parts)]
     return rows
-
-
-def outlines_table(frames: pa.Table) -> pd.DataFrame:
-    """The `regions` of these frames as rows of image, area and geometry."""
-    nested = frames["regions"]
-    rows = pa.Table.from_struct_array(pc.list_flatten(nested)).to_pandas()
-    images = frames["image"].take(pc.list_parent_indices(nested)).to_pandas()
-    return rows[["area"]].assign(image=images, geometry=shapely.from_wkb(rows["outline"].to_numpy(object)))
 
 
 def polygons_of(shapes: np.ndarray | shapely.Geometry) -> tuple[np.ndarray, np.ndarray]:
