@@ -16,7 +16,9 @@ import pandas as pd
 import torch
 
 from crackkit.cores import usable_cores
-from crackkit.detect import load_detector, resolve_device, resolve_model
+from crackkit.detect.detector import load_detector
+from crackkit.detect.devices import resolve_device
+from crackkit.detect.model_file import resolve_model
 from crackkit.flows.gpus import worker_devices
 from crackkit.flows.pool import Pool
 from crackkit.frames.decoding import read_grey

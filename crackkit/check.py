@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crackkit import detect
 from crackkit.cores import usable_cores
+from crackkit.detect.detector import load_detector
 from crackkit.detect.model_file import resolve_model
 from crackkit.errors import CrackkitError, FrameRejected
 from crackkit.frames.reading import read_frame
@@ -149,7 +149,7 @@ def _views(plan: SurveyPlan, usable: pd.Series, model: Path) -> pd.DataFrame:
     frames = plan.frames[plan.frames.image.isin(usable) & plan.frames.camera.isin(cameras_to_judge(plan.rig))]
     frames = frames.sample(frac=1, random_state=0).groupby("camera").head(VIEWS_JUDGED)
     read = map(read_frame, source_of(plan.folder).read(frames.image), repeat(plan.rig), frames.camera)
-    chances = [detect.load_detector(model, "cpu").see(frame.grey, frame.scale).forward for frame in read]
+    chances = [load_detector(model, "cpu").see(frame.grey, frame.scale).forward for frame in read]
     return frames.assign(forward=np.array(chances, float))
 
 

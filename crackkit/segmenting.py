@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from crackkit.cores import in_threads
-from crackkit.detect import load_detector
+from crackkit.detect.detector import load_detector
 from crackkit.errors import CrackkitError, FrameRejected
 from crackkit.frames.borders import inside_border, mend_columns
 from crackkit.frames.decoding import read_grey

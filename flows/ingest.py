@@ -2,13 +2,13 @@
 
 import time
 from collections import deque
+from typing import Any
 
 from prefect import flow
 
 from crackkit.sources.listing import printable
 from crackkit.store.intake.taking import Intake
 from crackkit.store.publishing import Overtaken
-from crackkit.store.setups import Choices
 from crackkit.store.summary import Summary
 
 from .artifacts import conclude, legible
@@ -27,18 +27,13 @@ def ingest(
     mm_per_px: float | list[float] | str | None = None,
     rig: str | None = None,
     replace: bool = False,
-    model: str | None = None,
-    scoring: str | None = None,
-    network: str | None = None,
-    sections: str | None = None,
-    observations: str | None = None,
+    choices: Any = None,  # the model and settings of a new store, as in `crackkit.ingest`
     device: str = "auto",
     workers: int | None = None,
     ray: str | None = None,
 ) -> Summary:
     """Take one survey folder into the store."""
-    choices = Choices(model=model, scoring=scoring, network=network, sections=sections, observations=observations)
-    intake = Intake(store, "ingest", choices).of_folder(folder, mm_per_px, rig, replace)
+    intake = Intake(store, "ingest", choices or {}).of_folder(folder, mm_per_px, rig, replace)
     with using(device, workers, ray) as machines:
         take_and_publish(intake, machines)
     return conclude("ingest", intake.summary)

@@ -91,7 +91,7 @@ def reprocess(
     A new `scoring`, `network`, `sections` or `observations` needs no images; a new `model` does. With `routes`, their
     surveys are done as a trial, and nothing is published. After `hours` it stops; the same call goes on from there.
     """
-    given = dict(locals())
+    given = {name: value for name, value in locals().items() if name != "choices"} | choices
     try:
         with notifying("reprocess"):
             run = Reprocessing(store, routes, choices)
@@ -108,7 +108,6 @@ def _run(name: str, given: dict[str, Any], intake: Intake | None = None) -> Summ
     from .server import connected
 
     machines = Machines.local("cpu" if given["ray"] else given["device"], given["workers"])
-    given |= given.pop("choices")
     try:
         if intake and intake.due and not given["ray"]:
             intake.amendment.keep_files(intake.store)

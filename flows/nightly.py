@@ -1,10 +1,11 @@
 """An inbox into a store."""
 
+from typing import Any
+
 from prefect import flow
 
 from crackkit.store.intake.taking import SETTLE_MINUTES, Intake
 from crackkit.store.pruning import KEEP_DAYS, check_retention
-from crackkit.store.setups import Choices
 from crackkit.store.summary import Summary
 
 from .artifacts import conclude
@@ -21,19 +22,14 @@ def nightly(
     rig: str | None = None,
     settle_minutes: float = SETTLE_MINUTES,
     keep_days: float = KEEP_DAYS,
-    model: str | None = None,
-    scoring: str | None = None,
-    network: str | None = None,
-    sections: str | None = None,
-    observations: str | None = None,
+    choices: Any = None,  # the model and settings of a new store, as in `crackkit.ingest`
     device: str = "auto",
     workers: int | None = None,
     ray: str | None = None,
 ) -> Summary:
     """Take each finished folder of the inbox that is new or changed, and then prune the store."""
-    choices = Choices(model=model, scoring=scoring, network=network, sections=sections, observations=observations)
     with notifying("nightly"), using(device, workers, ray) as machines:
         check_retention(keep_days)
-        intake = Intake(store, "nightly", choices).of_inbox(inbox, mm_per_px, rig, settle_minutes)
+        intake = Intake(store, "nightly", choices or {}).of_inbox(inbox, mm_per_px, rig, settle_minutes)
         take_and_publish(intake, machines)
         return conclude("nightly", intake.prune(keep_days))

@@ -1,6 +1,5 @@
 """What runs in a worker process. It knows nothing of Prefect, so it starts soon, and its death breaks no flow."""
 
-import gc
 import os
 import threading
 import time
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from crackkit.detect import Detector
+    from crackkit.detect.detector import Detector
     from crackkit.measure.results import FrameResult
     from crackkit.sources.rig import Rig
     from crackkit.sources.source import Encoded
@@ -44,8 +43,7 @@ def _detector(model: Path, device: str) -> "Detector":
     import cv2
 
     import crackkit.measure.results  # noqa: F401  Imported while Prefect is still starting, and not at the first frame.
-    from crackkit.detect import load_detector
+    from crackkit.detect.detector import load_detector
 
     cv2.setNumThreads(1)
-    gc.freeze()  # loky collects garbage every second, which need not look at the libraries
     return load_detector(model, device)

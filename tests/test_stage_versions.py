@@ -17,7 +17,8 @@ import pytest
 from crackkit.assemble.survey import assemble
 from crackkit.condition.scoring import score_survey
 from crackkit.condition.settings import ScoringSettings
-from crackkit.detect import load_detector, resolve_model
+from crackkit.detect.detector import load_detector
+from crackkit.detect.model_file import resolve_model
 from crackkit.detect.sighting import Sighting
 from crackkit.labels import Class
 from crackkit.locate.plan import plan_survey

@@ -23,7 +23,7 @@ from scipy.ndimage import distance_transform_edt
 from skimage.morphology import skeletonize
 
 from crackkit.assemble.joining import join_cracks
-from crackkit.detect import load_detector
+from crackkit.detect.detector import load_detector
 from crackkit.frames.decoding import read_grey
 from crackkit.measure import clean_mask, lines_table, measure_frame
 from crackkit.scale import Scale

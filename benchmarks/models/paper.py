@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from crackkit import Scale
-from crackkit.detect import load_detector
+from crackkit.detect.detector import load_detector
 from crackkit.measure import measure_frame
 from crackkit.training.datasets import read_set
 from crackkit.training.evaluate import evaluate, judge

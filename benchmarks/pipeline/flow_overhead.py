@@ -17,7 +17,7 @@ import cv2
 import pandas as pd
 from small_surveys import BIN, repeated, use_private_prefect
 
-from crackkit.detect import load_detector
+from crackkit.detect.detector import load_detector
 from crackkit.locate.plan import plan_survey
 from crackkit.measure.results import process_frame
 from crackkit.sources.source import Folder

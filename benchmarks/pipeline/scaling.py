@@ -21,7 +21,7 @@ from small_surveys import BIN, prefect_server, processes_of, repeated, survey
 
 import crackkit
 from crackkit.condition.settings import ScoringSettings
-from crackkit.detect import load_detector
+from crackkit.detect.detector import load_detector
 from crackkit.flows import machines
 from crackkit.locate.plan import plan_survey
 from crackkit.measure.results import FrameResult, process_frame

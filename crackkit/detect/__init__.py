@@ -1,5 +1,1 @@
-"""A frame to a mask: networks, tiling, runtimes and the shipped weights."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""A picture to its classes: the neural networks, their runtimes and the shipped weights."""

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from crackkit import synthetic
-from crackkit.detect import resolve_model
-from crackkit.detect.model_file import read_model
+from crackkit.detect.model_file import read_model, resolve_model
 from crackkit.scale import Scale
 
 

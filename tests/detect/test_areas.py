@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from crackkit import Scale, synthetic
-from crackkit.detect import load_detector
+from crackkit.detect.detector import load_detector
 from crackkit.labels import Class
 from crackkit.synthetic import areas, distractors
 from crackkit.synthetic.grooves import CAMERAS

@@ -6,10 +6,9 @@ import pytest
 import torch
 
 from crackkit import Scale, labels, synthetic
-from crackkit.detect import load_detector
 from crackkit.detect.architecture import Decision
 from crackkit.detect.deciding import decide
-from crackkit.detect.detector import Detector, detector_for, reference_detector
+from crackkit.detect.detector import Detector, detector_for, load_detector, reference_detector
 from crackkit.detect.torch_runtime import TorchRuntime
 from crackkit.measure import clean_mask, measure_frame
 from crackkit.synthetic import distractors

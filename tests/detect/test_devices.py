@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from crackkit import CrackkitError
-from crackkit.detect import devices, resolve_device
+from crackkit.detect import devices
+from crackkit.detect.devices import resolve_device
 from crackkit.detect.model_file import read_model, resolve_model
 from crackkit.detect.torch_runtime import TorchRuntime
 from crackkit.errors import MachineFault

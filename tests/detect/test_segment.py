@@ -13,7 +13,9 @@ from safetensors import safe_open
 
 import crackkit
 from crackkit.cli import main
-from crackkit.detect import load_detector, model_file, resolve_device
+from crackkit.detect import model_file
+from crackkit.detect.detector import load_detector
+from crackkit.detect.devices import resolve_device
 from crackkit.training.scores import compare_masks
 
 

@@ -3,9 +3,8 @@ from dataclasses import replace
 import numpy as np
 
 from crackkit import labels
-from crackkit.detect import Sighting
 from crackkit.detect.architecture import Decision
-from crackkit.detect.sighting import decide_areas
+from crackkit.detect.sighting import Sighting, decide_areas
 from crackkit.labels import AREAS, Class
 
 

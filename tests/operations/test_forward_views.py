@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from crackkit import CrackkitError, detect
+from crackkit import CrackkitError, check
 from crackkit.check import check_survey
 
 
@@ -24,7 +24,7 @@ def with_sky(deliver):
 @pytest.fixture(autouse=True)
 def checked_by_the_stand_in(faults, models, monkeypatch):
     detector = importlib.import_module("stand_in").Threshold(models["dull"])
-    monkeypatch.setattr(detect, "load_detector", lambda model, device: detector)
+    monkeypatch.setattr(check, "load_detector", lambda model, device: detector)
 
 
 def test_a_forward_view_given_only_a_scale_is_refused(jobs, with_sky, store, table):
