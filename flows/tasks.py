@@ -1,5 +1,6 @@
 """The stages as Prefect tasks. Their results are kept in the store, under its own keys, so Prefect keeps none."""
 
+import logging
 from concurrent.futures import wait
 from dataclasses import dataclass, field
 from functools import partial
@@ -24,6 +25,9 @@ from .pool import Unreadable
 READ_RETRY_DELAYS_S = [0.2, 1, 4, 10]
 # A chunk takes seconds. The pool times each frame, so this is for a share that never answers.
 CHUNK_TIMEOUT_S = 7200
+
+# Prefect warns of each time limit in a thread, as it cannot interrupt a long wait. `frames` makes only short ones.
+logging.getLogger("prefect.task_runs").addFilter(lambda record: "Timeouts in worker threads" not in record.getMessage())
 
 stage = partial(task, cache_policy=NO_CACHE, persist_result=False)
 
@@ -62,7 +66,7 @@ def frames(chunk: Chunk, machines: Machines) -> int:
     try:
         for future in futures:
             while not future.done():
-                wait([future], 1)  # Prefect can time a task out only between waits
+                wait([future], 1)
             if isinstance(error := future.exception(), Unreadable):
                 unread = error
                 continue

@@ -178,7 +178,23 @@ def test_prefect_retries_only_the_frames_that_could_not_be_read(deliver, store, 
     done = run("python", script, deliver("A1"), store, env=connected)
     assert done.returncode == 0, done.stderr
     assert sorted(re.findall(r"\d\.jpg", done.stdout)) == ["0.jpg", "1.jpg", "1.jpg", "1.jpg", "2.jpg", "3.jpg"]
-    assert table("images")["status"].tolist() == ["ok"] * 4
+    assert table("images")["status"].tolist() == ["ok"] * 4 and "Timeouts in" not in done.stderr
+
+
+STALLED_SHARE = """
+import os, sys, time, crackkit
+from crackkit.flows import pool, survey
+
+survey.frames = survey.frames.with_options(timeout_seconds=1)
+pool.source_of = lambda folder: time.sleep(600)
+print(crackkit.nightly(*sys.argv[1:], workers=1), flush=True)
+os._exit(0)
+"""
+
+
+def test_prefect_times_out_a_share_that_never_answers(deliver, inbox, store, connected):
+    folder, done = deliver("A1"), run("python", "-c", STALLED_SHARE, inbox, store, env=connected)
+    assert f"FAILED: {folder}" in done.stdout and "timed out" in done.stdout, done.stderr
 
 
 def test_any_folder_name_gets_through_prefect(deliver, inbox, store, table, connected):
