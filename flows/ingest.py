@@ -9,6 +9,7 @@ from prefect import flow
 from crackkit.sources.listing import printable
 from crackkit.store.intake.taking import Intake
 from crackkit.store.publishing import Overtaken
+from crackkit.store.setups import Choices
 from crackkit.store.summary import Summary
 
 from .artifacts import conclude, legible
@@ -33,7 +34,7 @@ def ingest(
     ray: str | None = None,
 ) -> Summary:
     """Take one survey folder into the store."""
-    intake = Intake(store, "ingest", choices or {}).of_folder(folder, mm_per_px, rig, replace)
+    intake = Intake(store, "ingest", choices or Choices()).of_folder(folder, mm_per_px, rig, replace)
     with using(device, workers, ray) as machines:
         take_and_publish(intake, machines)
     return conclude("ingest", intake.summary)

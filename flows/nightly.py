@@ -6,6 +6,7 @@ from prefect import flow
 
 from crackkit.store.intake.taking import SETTLE_MINUTES, Intake
 from crackkit.store.pruning import KEEP_DAYS, check_retention
+from crackkit.store.setups import Choices
 from crackkit.store.summary import Summary
 
 from .artifacts import conclude
@@ -30,6 +31,6 @@ def nightly(
     """Take each finished folder of the inbox that is new or changed, and then prune the store."""
     with notifying("nightly"), using(device, workers, ray) as machines:
         check_retention(keep_days)
-        intake = Intake(store, "nightly", choices or {}).of_inbox(inbox, mm_per_px, rig, settle_minutes)
+        intake = Intake(store, "nightly", choices or Choices()).of_inbox(inbox, mm_per_px, rig, settle_minutes)
         take_and_publish(intake, machines)
         return conclude("nightly", intake.prune(keep_days))

@@ -151,7 +151,9 @@ def light():
                 open_m = lines.length_m * ~lines.sealed
                 shares = {kind.name.lower(): (under == kind).mean() for kind in (Class.ALLIGATOR, Class.PATCH)}
                 sums = {"length": lines.length_m.sum(), "open": open_m.sum(), "width": open_m @ lines.width_mm}
-                rows.append({"set": name, "camera": camera, **sums, **shares})
+                rows.append(
+                    {"set": name + " concrete" * frame.name.startswith("CP"), "camera": camera, **sums, **shares}
+                )
     sums = pd.DataFrame(rows).groupby(["set", "camera"], sort=False).sum()
     sums["width"] /= sums.pop("open")
     return (100 * sums / sums.xs("plain", level="camera") - 100).drop("plain", level="camera").round(1)

@@ -209,12 +209,6 @@ def tree_shade(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None
         leaves = sum(mottle(rng, grey.shape, max(size_px / 2.5**step, 5)) * detail**step for step in range(3))
         crown = mottle(rng, grey.shape, 300) * rng.random()
         share = np.clip((leaves + crown - rng.uniform(-1, 1)) * log_uniform(rng, 1, 10), 0, 1, dtype=np.float32)
-    if rng.random() < 0.4:  # each gap throws a disc of sun, and the slivers of shade between discs look like cracks
-        radius_px = log_uniform(rng, 5, 45)
-        for spot in rng.random((int(share.size / radius_px**2 * rng.uniform(0.05, 0.5)), 2)) * grey.shape[::-1]:
-            size = radius_px * rng.uniform(0.4, 1.3) * np.array([1, rng.uniform(0.4, 1)])
-            cv2.ellipse(share, (spot, 2 * size, rng.uniform(0, 180)), (float(rng.random() < 0.3),), -1)
-        share = cv2.GaussianBlur(share, (0, 0), rng.uniform(1, 3))
     if not share.any() or rng.random() < 0.3:
         for _ in range(rng.integers(2, 14)):
             headings = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, 0.2, rng.integers(4, 20)))

@@ -112,7 +112,7 @@ def test_a_missing_device_is_named(device, message):
 
 def test_the_default_model_runs_on_a_cpu_without_torch_or_telemetry():
     script = (
-        "import os, sys; os.environ.pop('ORT_DISABLE_TELEMETRY', None); import crackkit.detect as d;"
+        "import os, sys; os.environ.pop('ORT_DISABLE_TELEMETRY', None); import crackkit.detect.detector as d;"
         "d.load_detector(device='cpu'); print('torch' in sys.modules, os.environ['ORT_DISABLE_TELEMETRY'])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "1"]
