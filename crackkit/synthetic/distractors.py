@@ -75,35 +75,43 @@ def tining(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> None:
     grey *= 1 - soft[across.astype(int)] * depth
 
 
-def concrete(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> np.ndarray:
-    """Brushed slabs, whose filled joints were cut by eye and drift a little. On asphalt such a line is a crack."""
-    across, along = axes_mm(grey, scale, rng)
+def brushing(
+    grey: np.ndarray, across: np.ndarray, along: np.ndarray, rng: np.random.Generator, grooves: np.ndarray | None
+) -> None:
+    """The finish of concrete: brush marks that run `along`, fine grain, and any `grooves`, worn and broken."""
     for size_mm in ((rng.uniform(25, 90), rng.uniform(3, 6)), (rng.uniform(120, 400), rng.uniform(4, 9))):
         marks = cv2.remap(mottle(rng, (512, 512), 4), along * (4 / size_mm[0]), across * (4 / size_mm[1]),
                           cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # fmt: skip
         depth = np.clip(1 + 0.5 * mottle(rng, grey.shape, 150), 0, 1.8) * rng.uniform(0.01, 0.055)
         grey *= 1 + np.clip(marks - 1.5 * np.maximum(-1.8 - marks, 0), -6, 2) * depth
-    if rng.random() < 0.6:  # worn grooves, broken by the stones
-        grooved = np.ones_like(grey)
-        tining(grooved, Scale(*(side * rng.uniform(1, 1.6) for side in scale)), rng)
-        grey *= 1 - (1 - grooved) * np.clip(0.7 + 0.5 * mottle(rng, grey.shape, rng.uniform(2, 8)), 0, 1.4)
+    if grooves is not None:
+        grey *= 1 - grooves * np.clip(0.7 + 0.5 * mottle(rng, grey.shape, rng.uniform(2, 8)), 0, 1.4)
     grain = mottle(rng, grey.shape, rng.uniform(1.5, 3.5))
     grey *= 1 + grain * rng.uniform(0.01, 0.07) + np.maximum(grain - 1.8, 0) * rng.uniform(0, 0.6)
-    joints = np.zeros_like(grey)
-    for offset in (axis for axis in (across, along) if rng.random() < 0.55):
-        drift = mottle(rng, grey.shape, rng.uniform(130, 300)) * rng.uniform(0, 2.5) * max(scale)
+
+
+def concrete(grey: np.ndarray, scale: Scale, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Brushed slabs, whose joints were cut by eye and drift a little. Gives the joints, and any repair at a corner."""
+    across, along = axes_mm(grey, scale, rng)
+    grooved = np.ones_like(grey)
+    if rng.random() < 0.6:
+        tining(grooved, Scale(*(side * rng.uniform(1, 1.6) for side in scale)), rng)
+    brushing(grey, across, along, rng, 1 - grooved)
+    joints, repair = np.zeros_like(grey), np.zeros_like(grey)
+    skewed = along + across * float(rng.choice([0, 0, rng.uniform(-0.3, 0.3)]))
+    for offset in (axis for axis in (across, skewed) if rng.random() < 0.55):
+        drift = mottle(rng, grey.shape, rng.uniform(130, 300)) * rng.uniform(0, 2) * max(scale)
         chipped = mottle(rng, grey.shape, 7) * rng.uniform(0, 0.5) * max(scale)
-        width_mm = rng.uniform(3.5, 14) * max(scale)
+        width_mm = log_uniform(rng, 1.8, 14) * max(scale)
         share = band(np.maximum(np.abs(offset + drift) + chipped, 0), width_mm, max(scale))
-        _coat(grey, share, rng.uniform(0.35, 0.75), rng)
+        _coat(grey, share, rng.uniform(0.25, 0.75), rng)
         joints = np.maximum(joints, share)
-    if rng.random() < 0.25:  # a repair where the joints meet
+    if rng.random() < 0.3:
         uneven = mottle(rng, grey.shape, 25) * 4
-        share = band(across + uneven, rng.uniform(90, 400), 4) * band(along + uneven, rng.uniform(90, 400), 4)
-        paint(grey, share, float(grey.mean()) * rng.uniform(0.7, 1) * (1 + 0.02 * mottle(rng, grey.shape, 4)))
-        grey *= 1 - rim(share, 2) * rng.uniform(0, 0.3)
-        joints *= 1 - share
-    return joints
+        repair = band(across + uneven, rng.uniform(150, 800), 4) * band(along + uneven, rng.uniform(150, 800), 4)
+        paint(grey, repair, float(grey.mean()) * rng.uniform(0.5, 1) * (1 + 0.02 * mottle(rng, grey.shape, 4)))
+        grey *= 1 - rim(repair, 2) * rng.uniform(0, 0.3)
+    return joints * (1 - repair), repair
 
 
 def _line(grey: np.ndarray, across: np.ndarray, along: np.ndarray, pixel_mm: float, rng: np.random.Generator) -> None:

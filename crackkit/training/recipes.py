@@ -101,11 +101,11 @@ _EVERY_SET = _MIT_SETS | {
 _FOR_AREAS = {
     "dsps": 1.3,
     "dnit_potholes": 1.9,
-    "paveseg": 1.3,
+    "paveseg": 1.9,
     "dnit": 1,
     "close_potholes": 1,
     "nha12d_forward": 1.4,
-    "nha12d_down": 0.65,
+    "nha12d_down": 0.85,
     "crack500": 2,  # coarse stones, which are not gravel
 }
 _FOR_CRACKS = {"dsps": 0.5, "dnit_potholes": 0.15, "rdd_motorbike": 0.5, "dnit": 0.6, "paveseg": 1}
@@ -146,6 +146,8 @@ RECIPES = {
     "cfd": Recipe(CRACK_NETWORK, 8_000, 8, 224, 3e-3, {"cfd": SetTraits(1, (0.7, 1.4), thickened=False)}, views=8),
     # Fan et al. 2022, sections 3.1 and 4.1. They name no ratio of positives; 1:3 is ours.
     "paper": Recipe(Architecture(branches=2, channels=1, patchwise=True), 5_000, 256, 27, 1e-3),
+    # The paper's network, trained as ours are: on whole tiles, where every pixel is a label and none lies near padding.
+    "paper-tiles": Recipe(Architecture(branches=2, channels=1), 7_000, 5, 96, 2e-3, roughness=0.3),
     # More of the survey recipe, to go on from a model that is already trained.
     "refine": replace(
         _SURVEY,
@@ -165,15 +167,15 @@ RECIPES = {
     # Areas for a model that knows only cracks, or more training of its areas.
     "areas": replace(
         _SURVEY,
-        steps=9000,
+        steps=16_000,
         batch=6,
         learning_rate=1.5e-3,
         sources=_weighted(_FOR_AREAS, others=0.4),
         scenes=300,
         scene_share=0.03,
-        streets=1000,
+        streets=1600,
         street_share=0.3,
-        concrete_share=0.2,
+        concrete_share=0.25,
         clean_lines=0.04,
         joint_like=0,
         roughness=0.9,

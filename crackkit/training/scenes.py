@@ -65,7 +65,9 @@ def _ground(
     canvas = _Canvas(grey, mask, coarse(mask) + one_of(Class.ROAD), "concrete" if concrete else "asphalt")
     if concrete:
         grey *= rng.uniform(1, 1.6)
-        canvas.label(grown(distractors.concrete(grey, scale, rng) > 0.4, 3).astype(np.float32), Class.JOINT)
+        joints, repair = distractors.concrete(grey, scale, rng)
+        canvas.label(grown(joints > 0.4, 3).astype(np.float32), Class.JOINT)
+        canvas.label(repair, Class.PATCH)
     return canvas
 
 

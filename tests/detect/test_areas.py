@@ -71,7 +71,7 @@ def test_on_concrete_it_is_a_joint():
     for seed in range(6):
         rng = np.random.default_rng(seed)
         grey = synthetic.asphalt(rng, SHAPE, SCALE, contrast=0.04)
-        joints = cv2.erode(distractors.concrete(grey, SCALE, rng), None) > 0.9
+        joints = cv2.erode(distractors.concrete(grey, SCALE, rng)[0], None) > 0.9
         sighting = seen(grey, rng)
         on_joints += sighting.area_classes()[joints].tolist()
         surfaces.append(sighting.surface)
