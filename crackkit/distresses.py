@@ -9,16 +9,21 @@ from typing import Any, NamedTuple
 class Distress(NamedTuple):
     name: str  # in tables and their columns
     number: int
-    unit: str  # m, m2 or count
+    unit: str  # m, m2, count or slabs
     title: str
     also_called: tuple[str, ...] = ()
-    kinds: tuple[str, ...] = ()  # of crack or region that count as it; none where pictures do not show it
+    kinds: tuple[str, ...] = ()  # of crack or region that count as it, on asphalt
     surface: str = "asphalt"
+    graded: bool = True  # false where D6433 gives it no severities
 
     @property
     def curve(self) -> dict[str, list[float]]:
         """The deduct at each `density_pct`, for `L`, `M` and `H`."""
         return curves_of(self.surface)["deducts"][self.name]
+
+
+def _of_slabs(name: str, number: int, title: str, *also_called: str, graded: bool = True) -> Distress:
+    return Distress(name, number, "slabs", title, also_called, surface="concrete", graded=graded)
 
 
 _LINES = ("longitudinal", "transverse", "diagonal")
@@ -38,7 +43,7 @@ DISTRESSES = {
         Distress("depression", 6, "m2", "depression"),
         Distress("joint_reflection", 8, "m", "joint reflection cracking", ("reflection",)),
         Distress("lane_shoulder_drop_off", 9, "m", "lane/shoulder drop-off"),
-        Distress("polished_aggregate", 12, "m2", "polished aggregate"),
+        Distress("polished_aggregate", 12, "m2", "polished aggregate", graded=False),
         Distress("railroad_crossing", 14, "m2", "railroad crossing"),
         Distress("rutting", 15, "m2", "rutting", ("rut", "ruts")),
         Distress("shoving", 16, "m2", "shoving"),
@@ -46,11 +51,33 @@ DISTRESSES = {
         Distress("swell", 18, "m2", "swell"),
         Distress("raveling", 19, "m2", "raveling", ("ravelling", "weathering and raveling")),
         Distress("weathering", 20, "m2", "weathering"),
+        _of_slabs("blow_ups", 21, "blow-up or buckling", "blow-up", "buckling", "blowup/buckling", "blow-up/shatter"),
+        _of_slabs("corner_break", 22, "corner break", "corner breaks"),
+        _of_slabs("divided_slab", 23, "divided slab", "divided slabs", "shattered slab"),
+        _of_slabs("durability_cracking", 24, "durability cracking", "D cracking", "durability (D) cracking"),
+        _of_slabs("faulting", 25, "faulting"),
+        _of_slabs("joint_seal_damage", 26, "joint seal damage", "joint seal"),
+        _of_slabs("lane_shoulder_drop_off_concrete", 27, "lane/shoulder drop-off", "lane/shoulder"),
+        _of_slabs("linear_cracking", 28, "linear cracking"),
+        _of_slabs("patching_large", 29, "large patch", "large patching", "patching, large, and utility cuts"),
+        _of_slabs("patching_small", 30, "small patch", "small patching"),
+        _of_slabs("polished_aggregate_concrete", 31, "polished aggregate", graded=False),
+        _of_slabs("popouts", 32, "popouts", "popout", graded=False),
+        _of_slabs("pumping", 33, "pumping", graded=False),
+        _of_slabs("punchouts", 34, "punchouts", "punchout"),
+        _of_slabs("railroad_crossing_concrete", 35, "railroad crossing"),
+        _of_slabs("scaling", 36, "scaling", "scaling, map cracking and crazing", "map cracking", "crazing"),
+        _of_slabs("shrinkage_cracks", 37, "shrinkage cracks", graded=False),
+        _of_slabs("spalling_corner", 38, "corner spalling", "corner spall"),
+        _of_slabs("spalling_joint", 39, "joint spalling", "joint spall"),
     )
 }
 QUANTITY_UNITS = {name: distress.unit for name, distress in DISTRESSES.items()}
-FROM_IMAGES = {name: distress for name, distress in DISTRESSES.items() if distress.kinds}
-DISTRESS_OF_KIND = {kind: name for name, distress in FROM_IMAGES.items() for kind in distress.kinds}
+SURFACES_OF = {name: distress.surface for name, distress in DISTRESSES.items()}
+DISTRESS_OF_KIND = {kind: name for name, distress in DISTRESSES.items() for kind in distress.kinds}
+SLAB_CRACKING = ("linear_cracking", "corner_break", "divided_slab", "shrinkage_cracks")
+SLAB_PATCHING = ("patching_small", "patching_large")
+FROM_IMAGES = {name: DISTRESSES[name] for name in (*DISTRESS_OF_KIND.values(), *SLAB_CRACKING, *SLAB_PATCHING)}
 # A kind's code is its place here.
 KINDS = (*_LINES, *(kind for kind in DISTRESS_OF_KIND if kind not in _LINES))
 LONGITUDINAL, TRANSVERSE, DIAGONAL = map(KINDS.index, _LINES)

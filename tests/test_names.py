@@ -21,4 +21,6 @@ def test_no_two_public_classes_share_a_name():
 def test_each_distress_has_a_curve_and_a_number_of_its_own(surface):
     own = [distress for distress in DISTRESSES.values() if distress.surface == surface]
     assert {distress.name for distress in own} == set(curves_of(surface)["deducts"])
-    assert sorted(distress.number for distress in own) == list(range(1, 21))
+    assert sorted(distress.number for distress in own) == list(
+        {"asphalt": range(1, 21), "concrete": range(21, 40)}[surface]
+    )

@@ -35,25 +35,33 @@ def tables_of(
         patterns, _ = find_regions(Branches(segments, Runs(np.zeros(0, int)), np.zeros((0, 2))), areas, ground)
         return no_tables()._replace(patterns=_patterns(patterns, no_tables().cracks, first_pattern))
     branches, patterns, pattern_of = _split_at_regions(branches_of(segments)[0], areas, ground)
-    segments, runs, _ = branches
+    kinds = [pattern.kind for pattern in patterns]
+    cracks, pieces, _ = crack_rows_of(branches, pattern_of, kinds, first_crack, first_pattern)
+    return RoadTables(cracks, pieces, _patterns(patterns, cracks.dropna(subset="pattern_id"), first_pattern))
 
+
+def crack_rows_of(
+    branches: Branches, pattern_of: np.ndarray, pattern_kinds: list[str], first_crack: int, first_pattern: int
+) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
+    """The cracks, their pieces, and each segment's row among the cracks. `pattern_of` has its region, or -1."""
+    segments, runs, _ = branches
     net = pattern_of[runs.first]
     group, angles = group_branches(branches, net < 0)
     group = np.where(net < 0, group, len(angles) + net)
     by_place = np.argsort(np.minimum.reduceat(segments.ends.real.min(axis=1), runs.first), kind="stable")
     crack = np.empty_like(group)
     crack[by_place], groups = pd.factorize(group[by_place])
-    kinds = np.append(kind_by_angle(angles), [KINDS.index(pattern.kind) for pattern in patterns]).astype(int)
-    in_net = groups >= len(angles)
+    kinds = np.append(kind_by_angle(angles), [KINDS.index(kind) for kind in pattern_kinds]).astype(int)
     identity = pd.DataFrame(
         {
             "crack_id": first_crack + np.arange(len(groups)),
             "kind": pd.Categorical.from_codes(kinds[groups], KINDS),
-            "pattern_id": pd.arrays.IntegerArray(first_pattern + groups - len(angles), ~in_net),
+            "pattern_id": pd.arrays.IntegerArray(first_pattern + groups - len(angles), groups < len(angles)),
         }
     )
-    cracks = identity.assign(angle_deg=np.append(angles, [np.nan] * len(patterns))[groups], **_cracks(branches, crack))
-    return RoadTables(cracks, _pieces(branches, crack, identity), _patterns(patterns, cracks[in_net], first_pattern))
+    angles = np.append(angles, [np.nan] * len(pattern_kinds))[groups]
+    cracks = identity.assign(angle_deg=angles, **_cracks(branches, crack))
+    return cracks, _pieces(branches, crack, identity), crack[runs.owner]
 
 
 @cache
@@ -129,8 +137,10 @@ def _pieces(branches: Branches, crack_of_branch: np.ndarray, identity: pd.DataFr
         along_m=middles.real,
         across_m=middles.imag,
         along_extent_m=np.maximum.reduceat(along.max(axis=1), first) - np.minimum.reduceat(along.min(axis=1), first),
+        across_extent_m=abs(np.add.reduceat(segments.chords.imag, first)),
         length_m=np.add.reduceat(length_m, first),
         width_mm=mean_by(piece, segments.width_mm, length_m),
+        max_width_mm=np.maximum.reduceat(segments.width_mm, first),
         sealed=segments.sealed[first],
     )
 

@@ -1,7 +1,7 @@
 """The centre lines of all frames to the cracks of one road, in drive coordinates: x = along_m, y = across_m."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,8 @@ class RoadCracks:
     cracks: pd.DataFrame
     pieces: pd.DataFrame
     patterns: pd.DataFrame
+    # The geometry of what the model took for joints, in every frame. Whether they are depends on the surface.
+    joint_areas: pd.DataFrame = field(default_factory=lambda: NO_OUTLINES[["geometry"]])
 
 
 def join_cracks(
@@ -67,7 +69,8 @@ def join_cracks(
         segments = segments.take(holders(rims.geometries[rims.query(strip)], segments.middles) < 0)
         parts.append(tables_of(segments, own, ground, cracks, patterns))
         cracks, patterns = cracks + len(parts[-1].cracks), patterns + len(parts[-1].patterns)
-    road = RoadCracks(*(pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True)))
+    tables = RoadTables(*(pd.concat(each, ignore_index=True) for each in zip(*parts, strict=True)))
+    road = RoadCracks(*tables, outlines.loc[outlines["area"] == Class.JOINT, ["geometry"]].reset_index(drop=True))
     _name_edge_cracks(road, verges)
     return road
 

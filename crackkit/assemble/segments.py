@@ -41,6 +41,9 @@ class Segments(NamedTuple):
         return np.unique((along << 24) + across, return_inverse=True)[1].reshape(-1, 2)
 
 
+NO_SEGMENTS = Segments(np.empty((0, 2), complex), *np.empty((len(Segments._fields) - 1, 0)))
+
+
 class Branches(NamedTuple):
     """Segments turned and sorted so that each of the `runs` leads from one of its (n, 2) `nodes` to the other."""
 

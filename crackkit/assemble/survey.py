@@ -7,18 +7,23 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import shapely
 
 from crackkit.assemble.areas import on_the_drive, outlines_table, stays_put
 from crackkit.assemble.blemishes import LAGS, totals_left, without_blemishes
 from crackkit.assemble.hidden import hidden_ground
 from crackkit.assemble.joining import RoadCracks, join_cracks
+from crackkit.assemble.joints import is_sawn
+from crackkit.assemble.surface import pictured_surface
 from crackkit.frames.focus import rejecting_soft_runs
 from crackkit.locate.frozen import shows_other_road
 from crackkit.locate.placement import Placement, place_frames
 from crackkit.locate.plan import SurveyPlan
-from crackkit.measure.lines import TOTALS_SCHEMA
+from crackkit.measure.lines import TOTALS_SCHEMA, lines_of
+from crackkit.measure.polylines import Runs
 from crackkit.measure.results import FRAME_TIMES
 from crackkit.sources.settings import SurveyInfo
+from crackkit.surfaces import CONCRETES
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,9 @@ def assemble(plan: SurveyPlan, frames: pa.Table) -> Assembly:
     hidden, verges = hidden_ground(outlines, placement.frames, placement.seen, placement.lane_width_m)
     placement = replace(placement, hidden=hidden, areas_known=bool(read["surface"].notna().any()))
     cracks = join_cracks(lines, placement.frames, placement.seen, outlines, verges)
+    placement = replace(placement, pictured=pictured_surface(placement, read.set_index("image")["concrete"], cracks))
+    unknown = placement.pictured.empty and len(placement.seen) and not plan.info.surface
+    notes += ["The model knows no surfaces, so road in no section is taken to be asphalt."] * bool(unknown)
 
     of_image = ["image", "digest", "finest_crack_mm", "surface", *TOTALS_SCHEMA.names]
     images = placement.frames.merge(read[of_image], on="image")
@@ -71,7 +79,9 @@ def _on_the_road(
     """What the frames in use show, less what stays put in the picture; the totals that this changes; and notes."""
     used = placement.frames[placement.frames["status"] == "ok"].join(read.set_index("image")["signature"], "image")
     outlines = outlines[outlines["image"].isin(used["image"])]
-    parts, changed, notes = [lines[:0]], [], []
+    # Joints come back on the same pixels too, where a slab is a whole number of frames long.
+    joints = _sawn_in(lines, read["image"][(read["surface"] == "concrete") | (plan.info.surface in CONCRETES)])
+    parts, changed, notes, lines = [lines.filter(joints)], [], [], lines.filter(~joints)
     for _, own in used.groupby(plan.frames["camera"]):
         witnesses = shows_other_road(own, LAGS)
         kept, marked = without_blemishes(lines, own["image"], witnesses)
@@ -86,4 +96,13 @@ def _on_the_road(
             if images
         ]
     lines = pa.concat_tables(parts)
-    return lines, outlines, totals_left(lines, changed), notes
+    return lines, outlines, totals_left(lines[len(parts[0]) :], changed), notes
+
+
+def _sawn_in(lines: pa.Table, images: pd.Series) -> np.ndarray:
+    """Which lines are in these images and are too straight to be cracks."""
+    chosen = pc.is_in(lines["image"], pa.array(images, pa.string())).to_numpy(zero_copy_only=False).copy()
+    if chosen.any():
+        own = lines_of(lines.filter(chosen))
+        chosen[chosen] = is_sawn(shapely.linestrings(own.x_m, own.y_m, indices=Runs(own.counts + 1).owner))
+    return chosen

@@ -41,9 +41,10 @@ def measure(masks: tuple[Path, ...], mm_per_px: str, out: Path) -> None:
 @click.argument("file", type=options.PATH)
 @click.option("--out", type=options.PATH, required=True, help="A .csv, .parquet or .xlsx file.")
 def pci(file: Path, out: Path) -> None:
-    """Score a table of asphalt distresses by ASTM D6433.
+    """Score a table of distresses by ASTM D6433.
 
-    FILE has the columns unit_id, unit_area_m2, distress, severity (L, M or H) and quantity (m, m2 or a count).
+    FILE has the columns unit_id, distress, severity (L, M or H) and quantity. An asphalt unit has its unit_area_m2, and
+    quantities in m, m2 or a count. A concrete unit has its number of slabs, and quantities in slabs.
     """
     from crackkit.report.rated_units import score_distresses
 

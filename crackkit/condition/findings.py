@@ -13,6 +13,7 @@ from crackkit.condition.ground import Ground, join_runs
 from crackkit.condition.settings import ScoringSettings
 from crackkit.distresses import ALLIGATOR, BLOCK, EDGE, KINDS, POTHOLE
 from crackkit.errors import CrackkitError
+from crackkit.surfaces import CONCRETES
 
 KIND_NAMES = np.array(KINDS)
 # LTPP parts longitudinal from transverse cracking at 45 degrees.
@@ -96,18 +97,22 @@ def _pieces(road_cracks: RoadCracks, ground: Ground, units: pd.DataFrame, settin
     measures = {
         name: given[name].to_numpy(float) for name in ("along_m", "across_m", "along_extent_m", "length_m", "width_mm")
     }
+    measures["across_extent_m"] = given.get("across_extent_m", given["length_m"]).to_numpy(float)  # 0.2 has none
     # A sealed crack is low whatever the width of its band.
     open_width = np.where(sealed, 0, measures["width_mm"])
-    severity = class_of(open_width, settings.width_limits_mm)
+    severity, unit = class_of(open_width, settings.width_limits_mm), ground.cells_of(units)[stretch]
     # An edge crack is graded by how the edge breaks up, for which the width of a spalled crack stands in.
     edge_limits = settings.alligator_limits_mm[1], settings.width_limits_mm[1]
     severity[kind == EDGE] = class_of(open_width[kind == EDGE], edge_limits)
+    for pavement in CONCRETES:
+        on_it = (units["pavement"] == pavement).to_numpy()[unit]
+        severity[on_it] = class_of(open_width[on_it], settings.crack_limits_mm(pavement))
     pieces = pd.DataFrame(
         {
             "crack": pd.Index(road_cracks.cracks["crack_id"]).get_indexer(given["crack_id"]),
             "pattern": pd.Index(road_cracks.patterns["pattern_id"]).get_indexer(given["pattern_id"]),
             "stretch": stretch,
-            "unit": ground.cells_of(units)[stretch],
+            "unit": unit,
             "kind": kind,
             "severity": severity,
             "sealed": sealed,

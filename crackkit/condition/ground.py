@@ -81,6 +81,12 @@ class Ground:
         seen_m, verge_m = (np.bincount(cell, each * stretch, len(cells)) / length_m for each in (area, verge))
         return np.bincount(cell, area, len(cells)), _share(seen_m, band_m - verge_m).round(4)
 
+    def coverage_between(self, along_from_m: np.ndarray, along_to_m: np.ndarray) -> np.ndarray:
+        """The share of the pavement that was seen in each length of the drive."""
+        lengths = pd.DataFrame({"along_from_m": along_from_m, "along_to_m": along_to_m})
+        seen_m2, verge_m2 = _areas(self.seen, lengths, -np.inf, np.inf)
+        return _share(seen_m2, (along_to_m - along_from_m) * self.lane_width_m - verge_m2)
+
     def verge_in(self, cells: pd.DataFrame) -> np.ndarray:
         """The area of the lane in each cell that lies beyond the pavement's edge."""
         verge = _areas(self.seen, self.stretches, -np.inf, np.inf)[1] * self.stretches["counted"].to_numpy()
@@ -117,9 +123,7 @@ def lay_ground(roads: list[DrivenRoad], cuts: Sequence[pd.DataFrame], placement:
     stretches = stretches[stretches["along_to_m"] > stretches["along_from_m"]].reset_index(drop=True)
 
     step = stretches.pop("step").to_numpy()
-    area = (stretches["along_to_m"] - stretches["along_from_m"]).to_numpy() * lane_width_m
-    seen_m2, verge_m2 = _areas(seen, stretches, -np.inf, np.inf)
-    coverage = _share(seen_m2, area - verge_m2)
+    coverage = Ground(stretches, seen, lane_width_m).coverage_between(*stretches[SIDES[:2]].to_numpy().T)
     best_first = np.lexsort((stretches["pass_number"], -np.ceil(coverage.round(2) * 10), step))
     counted = np.zeros(len(step), bool)
     counted[best_first[np.diff(step[best_first], prepend=-1) > 0]] = True

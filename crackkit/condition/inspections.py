@@ -9,10 +9,10 @@ import pandas as pd
 from crackkit.assemble.joining import RoadCracks
 from crackkit.condition.findings import Findings, gather
 from crackkit.condition.ground import Ground
-from crackkit.condition.observations import POINT_M, is_too_large, keyed, of_survey
+from crackkit.condition.observations import POINT_M, is_too_large, keyed, may_be_on, of_survey
 from crackkit.condition.settings import ScoringSettings
 from crackkit.condition.summaries import CRACKING, distresses_of
-from crackkit.condition.typed_distresses import NO_DISTRESS, sum_distresses
+from crackkit.condition.typed_distresses import NO_DISTRESS, ON_CONCRETE, sum_distresses, with_one_joint_seal
 from crackkit.distresses import FROM_IMAGES, PATCH, POTHOLE
 from crackkit.errors import CrackkitError
 from crackkit.intervals import length_within
@@ -47,11 +47,24 @@ def observed_in(
         unit_end=high,
         lane_m=lane_m,
     )
-    parts = parts[parts["road"].to_numpy() == units["road"].to_numpy()[unit]].reset_index(drop=True)
-    parts["quantity"] += parts.get("share", 0) * (parts["end"] - parts["start"]) * parts["lane_m"]
+    parts = _on_their_surface(parts[parts["road"].to_numpy() == units["road"].to_numpy()[unit]], rows, units)
+    in_a_metre = (units["slabs"] / (units["end"] - units["start"])).to_numpy()[parts["unit"]]
+    in_a_metre = np.where(np.isnan(in_a_metre), parts["lane_m"], in_a_metre)
+    parts["quantity"] += parts.get("share", 0) * (parts["end"] - parts["start"]) * in_a_metre
     parts = _nearest_in_time(parts, day)
     _check_fit(parts, units)
     return parts
+
+
+def _on_their_surface(parts: pd.DataFrame, rows: pd.DataFrame, units: pd.DataFrame) -> pd.DataFrame:
+    """Ruts that were recorded over a bridge deck lie on the asphalt to either side, and so that takes them all."""
+    concrete = (units["surface"] == "concrete").to_numpy()[parts["unit"]]
+    suited, whole = may_be_on(parts, concrete), rows["quantity"].loc[parts.index]
+    left = whole - (parts["quantity"] * ~suited).groupby(level=0).transform("sum")
+    return parts.assign(
+        quantity=parts["quantity"] * (whole / left).where(left > 1e-9, 1),
+        distress=parts["distress"].mask(concrete, parts["distress"].replace(ON_CONCRETE)),
+    )[suited].reset_index(drop=True)
 
 
 def _nearest_in_time(parts: pd.DataFrame, day: date | None) -> pd.DataFrame:
@@ -79,18 +92,22 @@ def _check_fit(parts: pd.DataFrame, units: pd.DataFrame) -> None:
     so_far = parts.assign(quantity=parts.groupby(["unit", "distress"])["quantity"].cumsum())
     too_large = is_too_large(so_far, parts["unit_end"] - parts["unit_start"], lane_m)
     too_large |= ~parts["point"] & is_too_large(parts, parts["end"] - parts["start"], lane_m)
-    if too_large.any():
+    # A unit's rated slabs leave out those that were not seen, and a rater may count one more at each end.
+    slabs = (units["slabs"] / units["coverage"] + 2).where(units["reason"].isna()).to_numpy()[parts["unit"]]
+    if (too_large := too_large | (so_far["quantity"] > slabs)).any():
         row = so_far[too_large].iloc[0]
         unit = units.iloc[row["unit"]]
+        size, word = (unit["slabs"], "slabs") if unit["slabs"] > 0 else (unit["area_m2"], "m2")
         raise CrackkitError(
-            f"Observations, line {row['line']}: {row['quantity']:.0f} m2 of {row['distress']} is more than the road "
-            f"that it was seen on, in unit {unit['unit_id']} of {unit['area_m2']:.0f} m2. Correct the quantity, its "
-            "unit or its measures, and give the file to crackkit reprocess --observations."
+            f"Observations, line {row['line']}: {row['quantity']:.0f} {word} of {row['distress']} is more than the "
+            f"road that it was seen on, in unit {unit['unit_id']} of {size:.0f} {word}. Correct the "
+            "quantity, its unit or its measures, and give the file to crackkit reprocess --observations."
         )
 
 
 def merge_observed(
     found: Findings,
+    on_slabs: pd.DataFrame,
     observed: pd.DataFrame,
     road_cracks: RoadCracks,
     ground: Ground,
@@ -103,27 +120,28 @@ def merge_observed(
     taken off the images' instead, as are reflection cracks, which images take for `long_trans`.
     """
     as_seen = observed.assign(distress=observed["distress"].replace("joint_reflection", "long_trans"))
-    from_images, kept = distresses_of(found), []
-    for distress in FROM_IMAGES:
+    from_images = distresses_of(found, units)
+    kept = [sum_distresses(_left_on_slabs(on_slabs, observed)).assign(source="images", ground_ratio=1.0)]
+    for distress in (name for name, each in FROM_IMAGES.items() if each.surface == "asphalt"):
         replacing = observed[(observed["distress"] == distress) & ~observed["point"]]
         ranges = replacing[["start", "end"]].to_numpy()
         left, ours, ratio = found, from_images, pd.Series(1.0, units.index)
         if len(ranges):
             rest = ground.without(ranges)
             left = gather(road_cracks, rest, units, settings)
-            ours = distresses_of(left)
+            ours = distresses_of(left, units)
             # What the camera saw of the rest of a unit stands for that rest, not for the whole.
             seen = rest.seen_in(units)[0] / units["seen_area_m2"]
             ratio = ratio.mask(units.index.isin(replacing["unit"]), seen / _share_outside(ranges, units))
         theirs = as_seen[as_seen["distress"] == distress]
         twice = theirs.assign(quantity=-theirs["quantity"] * _share_outside(ranges, theirs))
         if distress in _SPOTS and len(twice):
-            ours, twice = distresses_of(_without_nearest(left, _SPOTS[distress], twice)), twice[:0]
+            ours, twice = distresses_of(_without_nearest(left, _SPOTS[distress], twice), units), twice[:0]
         ours = sum_distresses(pd.concat([ours[ours["distress"] == distress], twice]))
         kept.append(ours.assign(source="images", ground_ratio=ours["unit"].map(ratio)))
     # The rater saw all of a unit, whatever part of it the camera did.
-    theirs = sum_distresses(observed)
     whole = units["area_m2"] / units["seen_area_m2"]
+    theirs = with_one_joint_seal(sum_distresses(observed), (units["slabs"] * whole).fillna(1))
     rows = pd.concat([*kept, theirs.assign(source="observed", ground_ratio=theirs["unit"].map(whole))])
     groups = rows.assign(seen=rows["quantity"] / rows["ground_ratio"]).groupby(
         ["unit", "distress", "severity"], sort=False
@@ -132,6 +150,20 @@ def merge_observed(
     source = groups["source"].first().where(groups.size() == 1, "both")
     merged = sums.assign(source=source, ground_ratio=sums["quantity"] / sums["seen"]).reset_index()
     return merged.sort_values("unit", kind="stable", ignore_index=True)
+
+
+def _left_on_slabs(on_slabs: pd.DataFrame, observed: pd.DataFrame) -> pd.DataFrame:
+    """The slabs' distresses that no rater has spoken for: along a length, or as so many slabs at a spot."""
+    kept, place = np.ones(len(on_slabs), bool), on_slabs["place"].to_numpy(float)
+    for row in observed[observed["distress"].isin(on_slabs["distress"])].to_dict("records"):
+        same = np.flatnonzero(kept & (on_slabs["distress"] == row["distress"]))
+        apart_m = np.maximum(row["start"] - place[same], place[same] - row["end"])
+        if row["point"]:
+            near = np.argsort(apart_m, kind="stable")[: round(row["quantity"])]
+            kept[same[near[apart_m[near] <= SNAP_M * row["quantity"]]]] = False
+        else:
+            kept[same[apart_m < 0]] = False
+    return on_slabs[kept]
 
 
 def _without_nearest(found: Findings, kind: int, twice: pd.DataFrame) -> Findings:

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crackkit.condition.typed_distresses import DISTRESS_COLUMNS, DISTRESS_HEADINGS, distress_rows
-from crackkit.distresses import QUANTITY_UNITS
+from crackkit.condition.typed_distresses import DISTRESS_COLUMNS, DISTRESS_HEADINGS, ON_CONCRETE, distress_rows
+from crackkit.condition.typed_quantities import has_unit
+from crackkit.distresses import QUANTITY_UNITS, SURFACES_OF
 from crackkit.errors import CrackkitError
 from crackkit.locate.roads.columns import DIRECTION, MEASURES, ROUTE, directions_of, lanes_of, measures_of
 from crackkit.spelling import ROAD_KEYS, name_key
@@ -40,7 +41,7 @@ def read_observations(path: Path | str) -> pd.DataFrame:
     """Rows of distress, severity and quantity, each placed by `unit_id` or by route, direction, lane and measures.
 
     A `survey_id` or a `date` keeps a row to the surveys that it belongs with. If any quantity is in %, there
-    is also a `share` of the lane, to be added to `quantity`.
+    is also a `share` of the lane, to be added to `quantity`. A row's `surface` is empty where it may be of either.
     """
     table = read_table(path, _HEADINGS, required=DISTRESS_COLUMNS)
     places = _units_named(table) if "unit_id" in table else _places_given(table)
@@ -52,6 +53,8 @@ def read_observations(path: Path | str) -> pd.DataFrame:
     # The lane's area comes with its survey. A percentage is kept as a share: what one square metre of lane adds.
     fixed, on_one_m2 = (distress_rows(table, pd.Series(area_m2, places.index)) for area_m2 in (0.0, 1.0))
     rows = places.join(fixed).assign(survey_id=table.text("survey_id"), date=day)
+    either = rows["distress"].isin(ON_CONCRETE) & ~has_unit(table) & ~table.text("distress").str.contains(r"\d")
+    rows["surface"] = rows["distress"].map(SURFACES_OF).mask(either).fillna("").astype("str")
     length_m, share = rows["to_m"] - rows["from_m"], on_one_m2["quantity"] - fixed["quantity"]
     table.refuse(share > 1, "quantity", "is over 100 %. Correct it.")
     table.refuse((share > 0) & (length_m == 0), "quantity", "is a percentage of no length. Give where it ends.")
@@ -114,13 +117,16 @@ def _check_metres(table: Table, start: pd.Series, end: pd.Series) -> None:
 
 def unused_observations(observations: pd.DataFrame, units: pd.DataFrame, within_days: int) -> list[str]:
     """Lines to show the user, if any observation lies in no unit of a store's `units` table."""
-    used, by_road = set(), dict(list(keyed(observations).groupby("key")))
+    used, covered, by_road = set(), set(), dict(list(keyed(observations).groupby("key")))
     surveyed = keyed(units)
     for (survey_id, key), own in surveyed[surveyed["key"].isin(by_road)].groupby(["survey_id", "key"]):
         rows = of_survey(by_road[str(key)], str(survey_id), own["survey_date"].iloc[0], within_days)
         own = own.sort_values("from_m")
-        next_start = np.append(own["from_m"], np.inf)[np.searchsorted(own["to_m"], rows["from_m"], side="right")]
-        used |= set(rows["line"][next_start < np.maximum(rows["to_m"], rows["from_m"] + POINT_M)])
+        for surface, its in own.groupby("surface"):
+            next_start = np.append(its["from_m"], np.inf)[np.searchsorted(its["to_m"], rows["from_m"], side="right")]
+            reached = next_start < np.maximum(rows["to_m"], rows["from_m"] + POINT_M)
+            covered |= set(rows["line"][reached])
+            used |= set(rows["line"][reached & may_be_on(rows, surface == "concrete")])
     unused = keyed(observations[~observations["line"].isin(used)])
     routes = {name_key(route): route for route in units["route"].unique()}
     unused["known_route"] = unused["route"].map(name_key).isin(routes)
@@ -130,6 +136,8 @@ def unused_observations(observations: pd.DataFrame, units: pd.DataFrame, within_
             like = get_close_matches(name_key(row["route"]), routes, 1)
             return f'no survey has route "{row["route"]}".' + (f" Did you mean {routes[like[0]]}?" if like else "")
         road = f"{row['route']}, {row['direction']}, lane {row['lane']}"
+        if row["line"] in covered:
+            return f"{road} at {row['from_m']:.0f} m is not {SURFACES_OF[row['distress']]}, as {row['distress']} needs."
         when = f" within {within_days} days of {row['date']:%Y-%m-%d}" if pd.notna(row["date"]) else ""
         which = f' named "{row["survey_id"]}"' if row["survey_id"] else when
         return f"no survey{which} covers {road} at {row['from_m']:.0f} m."
@@ -138,6 +146,12 @@ def unused_observations(observations: pd.DataFrame, units: pd.DataFrame, within_
     first = unused.sort_values("known_route", kind="stable")
     listed = [f"  line {row['line']}: {cause(row)}" for _, row in first.drop_duplicates("key")[:_LISTED].iterrows()]
     return [f"Observations that match no surveyed unit, and are in no pci: {len(unused):,}", *listed] if listed else []
+
+
+def may_be_on(rows: pd.DataFrame, concrete: np.ndarray | bool) -> np.ndarray:
+    """Which observations suit road that is `concrete`, or is not. Those stored by release 0.2 have no surface."""
+    surface = rows.get("surface", rows["distress"].map(SURFACES_OF)).to_numpy()
+    return surface != np.where(concrete, "asphalt", "concrete")
 
 
 def of_survey(observations: pd.DataFrame, survey_id: str, day: date | None, within_days: int) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The rows of the `cracks` and `regions` tables: each once, in its place on the road."""
+"""The rows of the `cracks`, `regions` and `slabs` tables: each once, in its place on the road."""
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from crackkit.condition.geometry import on_the_road, valid_areas, valid_lines
 from crackkit.condition.ground import Ground
 from crackkit.condition.pci import SEVERITIES
 from crackkit.condition.protocols import lengths_by_class
+from crackkit.condition.slabs import SLAB_DISTRESSES
 from crackkit.distresses import POTHOLE
 from crackkit.intervals import merge_ranges
 
@@ -42,6 +43,24 @@ def region_rows(patterns: pd.DataFrame, found: Findings, ground: Ground, units: 
         geometry=valid_areas(shapes),
     )
     return _placed(regions, ground, units)
+
+
+def slab_rows(slabs: pd.DataFrame, ground: Ground, units: pd.DataFrame) -> pd.DataFrame:
+    """Like `crack_rows`. What is said of a slab's condition is null unless it is rated."""
+    severities = {name: np.array([*SEVERITIES, None])[slabs[name].to_numpy(int)] for name in SLAB_DISTRESSES}
+    listed = [
+        ", ".join(f"{name} {level}" for name, level in zip(severities, row, strict=True) if level) or "none"
+        for row in zip(*severities.values(), strict=True)
+    ]
+    condition = slabs[["pieces", "cracked_across"]].assign(**severities, distresses=listed).astype(object)
+    slabs = slabs.assign(
+        **condition.where(slabs["rated"].astype(bool), None, axis=0),
+        slab_id=np.arange(len(slabs)),
+        width_m=slabs["right_m"] - slabs["left_m"],
+        area_m2=shapely.area(slabs["geometry"].to_numpy(object)),
+        skew_deg=np.degrees(np.arctan((slabs["start_skew"] + slabs["end_skew"]).to_numpy(float) / 2)),
+    )
+    return _placed(slabs, ground, units).assign(unit=slabs["unit"])
 
 
 def _placed(rows: pd.DataFrame, ground: Ground, units: pd.DataFrame) -> pd.DataFrame:

@@ -25,7 +25,9 @@ def reason_unscored(coverage: np.ndarray, surface: pd.Series, settings: ScoringS
     reason[thin] = [
         f"only {int(100 * share)} % was seen; {100 * settings.min_coverage:g} % is needed" for share in coverage[thin]
     ]
-    return reason.where(surface == "asphalt", surface + " is not scored: the method is for asphalt")
+    return reason.where(
+        surface.isin(["asphalt", "concrete"]), surface + " is not scored: only asphalt and concrete are"
+    )
 
 
 def r85_table(

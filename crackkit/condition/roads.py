@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -9,10 +11,13 @@ import pandas as pd
 from crackkit.intervals import merge_ranges, within
 from crackkit.locate.roads.matching import Pass
 from crackkit.locate.roads.routes import SNAP_M, RoadNetwork
+from crackkit.surfaces import PLAIN, REINFORCED, surface_of
 
 # ASTM D6433: an asphalt sample unit is 225 +/- 90 m2.
 SMALLEST_UNIT_M2, LARGEST_UNIT_M2 = 135.0, 315.0
 _USUAL_UNIT_M = 60.0
+# A concrete one is 20 +/- 8 slabs.
+FEWEST_SLABS, USUAL_SLABS, MOST_SLABS = 12, 20, 28
 _OUTWARD = np.array([-1, 1])
 DIRECTIONS = {1: "increasing", -1: "decreasing"}
 
@@ -30,16 +35,17 @@ class DrivenRoad:
     passes: list[Pass]
     offset: float
     spans: np.ndarray  # rows of from_m and to_m: the sections, and the pieces of the route that are in none
+    wholes: np.ndarray  # the same before they were cut where the surface changes, a row for each span
     section_rows: np.ndarray  # each span's row in the network's sections, or -1
+    pavements: np.ndarray  # each span's, as `pavement_of` names them, once `paved` has decided
 
-    def joined(self, labels: np.ndarray | None = None) -> "DrivenRoad":
-        """With the spans that touch made one, except where `labels` (indexed by `section_rows`) changes."""
-        apart = self.spans[1:, 0] > self.spans[:-1, 1]
-        if labels is not None:
-            apart |= labels[self.section_rows[1:]] != labels[self.section_rows[:-1]]
+    def joined(self, *, by_pavement: bool = False) -> "DrivenRoad":
+        """With the spans that touch made one, or only those of one pavement."""
+        apart = (self.spans[1:, 0] > self.spans[:-1, 1]) | (by_pavement & (self.pavements[1:] != self.pavements[:-1]))
         first, last = np.append(True, apart), np.append(apart, True)
         spans = np.column_stack([self.spans[first, 0], self.spans[last, 1]])
-        return replace(self, spans=spans, section_rows=self.section_rows[first])
+        rows, pavements = self.section_rows[first], self.pavements[first]
+        return replace(self, spans=spans, wholes=spans, section_rows=rows, pavements=pavements)
 
 
 def lay_roads(passes: list[Pass], network: RoadNetwork, lane: str) -> list[DrivenRoad]:
@@ -53,7 +59,7 @@ def lay_roads(passes: list[Pass], network: RoadNetwork, lane: str) -> list[Drive
         if its_passes[0].on_network:
             spans, rows = _spans(driven, network.extents(route), *network.sections_on(route, DIRECTIONS[sign], lane))
         offset = np.ceil(free - spans[0, 0])
-        roads.append(DrivenRoad(route, sign, its_passes, offset, spans, rows))
+        roads.append(DrivenRoad(route, sign, its_passes, offset, spans, spans, rows, np.full(len(rows), "asphalt")))
         free = offset + spans[-1, 1] + 1
     return roads
 
@@ -105,16 +111,62 @@ def cut(from_m: float, to_m: float, usual_m: float, shortest_m: float, longest_m
     return np.sort(np.concatenate([edges, halves])).round(3)
 
 
-def cut_roads(roads: list[DrivenRoad], lengths_m: tuple[float, float, float]) -> pd.DataFrame:
-    """Cells in order along the axis: road, span, section_row, from_m, to_m, and `start` and `end` on the axis."""
+def cut_by_slabs(from_m: float, to_m: float, places_m: np.ndarray, slabs_a_metre: np.ndarray) -> np.ndarray:
+    """Edges of units of about 20 slabs, given how closely they lie at some places.
+
+    The usual length is a round one, and not counted from the drive's first slab, so that years line up.
+
+    >>> cut_by_slabs(0, 300, np.array([50.0]), np.array([1 / 4.57])).tolist()
+    [0.0, 90.0, 180.0, 300.0]
+    """
+    usual_m = max(round(USUAL_SLABS / float(np.median(slabs_a_metre)), -1), 10)
+    edges = cut(from_m, to_m, usual_m, 0.68 * usual_m, 1.36 * usual_m)
+    grid = np.linspace(from_m, to_m, int(to_m - from_m) + 2)
+    so_far = np.cumsum(np.interp(grid, places_m, slabs_a_metre)) * (grid[1] - grid[0])
+    # Where the slabs are of another size, units are joined or shared out. One slab either way is kept in hand.
+    marks, kept = np.interp(edges, grid, so_far), [0]
+    for edge in range(1, len(edges) - 1):
+        if min(marks[edge] - marks[kept[-1]], marks[-1] - marks[edge]) >= FEWEST_SLABS + 0.5:
+            kept.append(edge)
+    parts = [
+        np.linspace(low, high, int(np.ceil((high - low) / (MOST_SLABS - 0.5))), endpoint=False)
+        for low, high in pairwise(marks[[*kept, -1]])
+    ]
+    return np.append(np.interp(np.concatenate(parts), so_far, grid), to_m).round(3)
+
+
+def cut_roads(
+    roads: list[DrivenRoad], lengths_m: tuple[float, float, float], slabs: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Cells in order along the axis: road, span, section_row, pavement, surface, from_m, to_m, and `start` and `end`.
+
+    Given a drive's `slabs`, jointed concrete is cut by those.
+    """
     keys, edges = [], []
     for number, road in enumerate(roads):
         driven = np.concatenate([one.measure_m[[0, -1]] for one in road.passes])
-        spans = road.spans
+        spans, spacing = road.spans, _slab_spacing(road, slabs)
         for span in np.flatnonzero((spans[:, 1] > driven.min()) & (spans[:, 0] < driven.max())):
-            keys.append((number, road.section_rows[span], road.offset, *spans[span]))
-            edges.append(cut(spans[span, 0], spans[span, 1], *lengths_m))
-    spans_table = pd.DataFrame(keys, columns=["road", "section_row", "offset", "span_from_m", "span_to_m"])
-    cells = spans_table.loc[spans_table.index.repeat([len(some) - 1 for some in edges])].reset_index(names="span")
+            keys.append((number, road.section_rows[span], road.pavements[span], road.offset, *road.wholes[span]))
+            (from_m, to_m), own = spans[span], spacing[slice(*np.searchsorted(spacing[:, 0], spans[span]))]
+            edges.append(cut_by_slabs(from_m, to_m, *own.T) if len(own) else cut(from_m, to_m, *lengths_m))
+    parts = pd.DataFrame(keys, columns=["road", "section_row", "pavement", "offset", "span_from_m", "span_to_m"])
+    parts["span"] = parts.groupby(["road", "span_from_m"]).ngroup()
+    parts["surface"] = parts["pavement"].map(cache(surface_of))
+    cells = parts.loc[parts.index.repeat([len(some) - 1 for some in edges])].reset_index(drop=True)
     from_m, to_m = np.concatenate([some[:-1] for some in edges]), np.concatenate([some[1:] for some in edges])
     return cells.assign(from_m=from_m, to_m=to_m, start=from_m + cells["offset"], end=to_m + cells["offset"])
+
+
+def _slab_spacing(road: DrivenRoad, slabs: pd.DataFrame | None) -> np.ndarray:
+    """Rows of a measure on the road's jointed concrete, rising, and the slabs in a metre there."""
+    jointed = road.spans[np.isin(road.pavements, [PLAIN, REINFORCED])]
+    rows = [np.empty((0, 2))]
+    if slabs is not None and len(jointed):
+        start, end, abreast = slabs[["start_m", "end_m", "abreast"]].to_numpy(float).T
+        for one in road.passes:
+            own = slice(*np.searchsorted((start + end) / 2, one.along_m[[0, -1]]))
+            measures = np.interp((start + end)[own] / 2, one.along_m, one.measure_m)
+            rows.append(np.column_stack([measures, abreast[own] / (end - start)[own]])[within(measures, jointed)])
+    spacing = np.vstack(rows)
+    return spacing[np.argsort(spacing[:, 0])]

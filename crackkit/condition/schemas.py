@@ -4,7 +4,7 @@ import json
 
 import pyarrow as pa
 
-from crackkit.distresses import FROM_IMAGES
+from crackkit.distresses import FROM_IMAGES, SLAB_CRACKING, SLAB_PATCHING
 
 
 def _column(name: str, kind: pa.DataType, description: str) -> pa.Field:
@@ -49,7 +49,8 @@ _SEVERITY = _text("severity", "`L`, `M` or `H`.")
 _CONDITION = [
     *_ROAD,
     _DATE,
-    _text("surface", "`asphalt` or `concrete`: the section's, else the survey's."),
+    _text("surface", "`asphalt` or `concrete`: the section's, else the survey's, else as the pictures show it."),
+    _text("pavement", "The same, but `jrcp` or `crcp` for concrete that is stated to be reinforced."),
     _text("district", "From the agency's sections."),
     _text("road_class", "From the agency's sections."),
     _number("area_m2", "Length times lane width, less any verge that lies in the lane."),
@@ -67,10 +68,13 @@ _CONDITION = [
     _number(
         "crack_length_m", "All cracks, those inside regions too. This and the extents are null if none of it was seen."
     ),
+    _number("slabs", "Of jointed concrete: the slabs that were rated. Densities are over this count."),
+    _number("crack_spacing_m", "Of concrete: the mean distance between cracks across the road. Null without any."),
     *(
         _number(f"{name}_{level}_{distress.unit}", f"Extent of {level}-severity {distress.title}.")
         for name, distress in FROM_IMAGES.items()
         for level in ("low", "medium", "high")
+        if distress.graded
     ),
     _number("wheel_path_fatigue_m2", "Alligator area inside the two wheel paths."),
     _column("geometry", pa.binary(), "Its line in WGS 84 (WKB), or null without positions."),
@@ -80,9 +84,10 @@ _DEDUCT = [
     _text("distress", f"One of `{'`, `'.join(FROM_IMAGES)}`. Observations add the others."),
     _SEVERITY,
     _number("quantity", "Extent, in `quantity_unit`."),
-    _text("quantity_unit", "`m`, `m2` or `count`."),
+    _text("quantity_unit", "`m`, `m2`, `count` or `slabs`."),
     _number(
-        "density_pct", "100 x quantity / area as the inch-pound curves take it: x 0.3048 for m, x 0.0929 for counts."
+        "density_pct",
+        "100 x quantity / slabs; or / area, as the inch-pound curves take it: x 0.3048 for m, x 0.0929 for counts.",
     ),
     _number("deduct", "The deduct value. Null in a unit without a score."),
     _column("beyond_curve", pa.bool_(), "The density is past the curve's last point, whose value is held."),
@@ -135,6 +140,24 @@ SCHEMAS: dict[str, pa.Schema] = {
         _number("crack_length_m", "The cracks inside it."),
         *_placed("Outline"),
     ),
+    "slabs": _table(
+        "A slab of jointed concrete. One over 9 m long is cut into equal parts by imaginary joints.",
+        _text("slab_id", "Unique within the survey."),
+        _text("ends", "`seen` if both of its cross joints were; else `inferred` or `imaginary`."),
+        _number("length_m", "Between its cross joints."),
+        _number("width_m", "Between the joints along the road, or else the edges of the lane."),
+        _number("area_m2", "Of its outline."),
+        _number("skew_deg", "How far its cross joints are from square; positive if their right end comes later."),
+        _COVERAGE,
+        _column("pieces", pa.int64(), "Into how many its cracks divide it. Null if too little was seen to rate it."),
+        _text("distresses", "Those below, such as `linear_cracking M, patching_small L`; `none`; or null if unrated."),
+        *(
+            _text(name, f"The severity of its {FROM_IMAGES[name].title}, or null.")
+            for name in (*SLAB_CRACKING, *SLAB_PATCHING)
+        ),
+        _column("cracked_across", pa.bool_(), "A crack crosses half of its width or more, as HPMS counts it."),
+        *_placed("Outline"),
+    ),
     "distresses": _table("A distress that the images show, at one severity in a sample unit.", *_DEDUCT),
     "units": _table(
         "A sample unit in a survey.",
@@ -143,7 +166,11 @@ SCHEMAS: dict[str, pa.Schema] = {
         *_CONDITION,
         _number("allowed_deducts", "m: how many deducts count towards `crack_pci`."),
         _number("max_cdv", "The largest corrected deduct value: `crack_pci` is 100 less this."),
-        _text("flags", "Any of `short`, `long`, `off_network`, `driven_twice`, `widths_unreliable`, `beyond_curve`."),
+        _text(
+            "flags",
+            "Any of `short`, `long`, `off_network`, `driven_twice`, `widths_unreliable`, `beyond_curve` and "
+            "`other_surface` (the pictures contradict the surface stated).",
+        ),
         *_DRIVE,
     ),
     "sections": _table(
@@ -203,9 +230,12 @@ SCHEMAS: dict[str, pa.Schema] = {
         *_ROAD,
         _DATE,
         _text("surface", "As in `units`. A row ends where it changes."),
+        _text("pavement", "As in `units`."),
         _COVERAGE,
-        _number("wheel_path_length_m", "Cracked length of the two wheel paths together."),
-        _column("cracking_percent", pa.int64(), "Cracked wheel-path area over the lane area seen. Null if unscored."),
+        _number("wheel_path_length_m", "Of asphalt: the cracked length of the two wheel paths together."),
+        _number("slabs", "Of jointed concrete: the slabs that were rated, without imaginary joints."),
+        _number("cracked_slabs", "Those of them that are cracked across."),
+        _column("cracking_percent", pa.int64(), "Of the area seen, or of the slabs. Null if unscored."),
         _text("rating", "Good, Fair or Poor."),
         _text("reason", "Why there is no `cracking_percent`."),
     ),

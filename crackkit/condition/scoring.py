@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import shapely
 
+from crackkit.assemble.concrete import read_as_concrete
 from crackkit.assemble.joining import RoadCracks
 from crackkit.condition import protocols, summaries
 from crackkit.condition.findings import gather
@@ -14,11 +15,14 @@ from crackkit.condition.geometry import lines_between, on_the_map, road_lines, v
 from crackkit.condition.ground import Ground, join_runs, lay_ground
 from crackkit.condition.hpms import hpms_table
 from crackkit.condition.inspections import merge_observed, observed_in
+from crackkit.condition.paving import driven_on, looks_otherwise, paved
 from crackkit.condition.pci import score_quantities
-from crackkit.condition.placed_rows import crack_rows, region_rows
+from crackkit.condition.placed_rows import crack_rows, region_rows, slab_rows
 from crackkit.condition.roads import (
     DIRECTIONS,
+    FEWEST_SLABS,
     LARGEST_UNIT_M2,
+    MOST_SLABS,
     SMALLEST_UNIT_M2,
     DrivenRoad,
     cut_roads,
@@ -27,11 +31,13 @@ from crackkit.condition.roads import (
 )
 from crackkit.condition.schemas import SCHEMAS
 from crackkit.condition.settings import ScoringSettings
+from crackkit.condition.slabs import rated, slab_distresses, slabs_in_units, with_slab_counts
+from crackkit.condition.typed_distresses import sum_distresses
 from crackkit.locate.placement import Placement
 from crackkit.locate.roads.matching import match_drive
 from crackkit.locate.roads.routes import NO_NETWORK, RoadNetwork
 from crackkit.sources.settings import SurveyInfo
-from crackkit.surfaces import surface_of
+from crackkit.surfaces import CONTINUOUS, PLAIN, REINFORCED
 
 
 def score_survey(
@@ -48,56 +54,60 @@ def score_survey(
     if len(track) < 2 or not lane_width_m > 0:
         return {name: schema.empty_table() for name, schema in SCHEMAS.items()}
     passes = match_drive(track, network, survey_id, info.route, placement.chainage_known)
-    roads = lay_roads(passes, network, info.lane)
-    # One for each section, and then the survey's own for road in none. A stored network may hold the agency's codes.
-    surfaces = np.array([*network.sections["surface"].fillna(info.surface).map(surface_of), info.surface])
-    hpms_m, r85_m = settings.hpms_section_m, settings.r85_section_m
+    roads = paved(lay_roads(passes, network, info.lane), network, info.surface, placement.pictured)
+    jointed, continuous = driven_on(roads, [PLAIN, REINFORCED]), driven_on(roads, [CONTINUOUS])
+    concrete = read_as_concrete(road_cracks, placement, jointed, continuous)
+    road_cracks, hpms_m, r85_m = concrete.road, settings.hpms_section_m, settings.r85_section_m
     cuts = [
-        cut_roads(roads, unit_lengths(lane_width_m, settings.unit_length_m)),
+        cut_roads(roads, unit_lengths(lane_width_m, settings.unit_length_m), concrete.slabs),
         # HPMS lets a section run a tenth over its length, and takes one surface in each.
-        cut_roads([road.joined(surfaces) for road in roads], (hpms_m, hpms_m / 10, 1.1 * hpms_m)),
+        cut_roads([road.joined(by_pavement=True) for road in roads], (hpms_m, hpms_m / 10, 1.1 * hpms_m)),
         cut_roads([road.joined() for road in roads], (r85_m, r85_m / 10, np.inf)),
     ]
     ground = lay_ground(roads, cuts, placement)
     names = _road_names(roads, info)
-    reached = (ground.reached(cells).join(names, on="road") for cells in cuts)
-    units, hpms_cells, r85_cells = (cells.assign(surface=surfaces[cells["section_row"]]) for cells in reached)
+    units, hpms_cells, r85_cells = (ground.reached(cells).join(names, on="road") for cells in cuts)
     units = summaries.survey_units(_name_units(units, network), ground, settings)
 
     found = gather(road_cracks, ground, units, settings)
-    distresses = summaries.distresses_of(found)
-    scored_m2 = units["seen_area_m2"][units["reason"].isna()]
-    cracks_only = score_quantities(distresses[distresses["distress"].isin(summaries.CRACKING)], scored_m2)
-    from_images = score_quantities(distresses, scored_m2)
+    slabs = rated(slabs_in_units(concrete.slabs, ground, units, settings), concrete, found, settings)
+    units, on_slabs = with_slab_counts(units, slabs, settings), slab_distresses(slabs)
+    distresses = _by_unit(summaries.distresses_of(found, units), sum_distresses(on_slabs))
+    size = units["slabs"].fillna(units["seen_area_m2"])[units["reason"].isna()]
+    cracks_only = score_quantities(distresses[distresses["distress"].isin(summaries.CRACKING)], size)
+    from_images = score_quantities(distresses, size)
     full, inspected = replace(from_images, deducts=from_images.deducts.assign(source="images")), []
     if observations is not None:
         observed = observed_in(observations, units, survey_id, info.date, settings.observation_days)
-        merged = merge_observed(found, observed, road_cracks, ground, units, settings)
-        full, inspected = score_quantities(merged, scored_m2), observed["unit"].tolist()
+        merged = merge_observed(found, on_slabs, observed, road_cracks, ground, units, settings)
+        full, inspected = score_quantities(merged, size), observed["unit"].tolist()
     units = summaries.with_extents(units, found, distresses, placement.areas_known)
     units = summaries.with_scores(units, cracks_only, full, inspected)
+    in_slabs, length_m = units["slabs"] > 0, units["to_m"] - units["from_m"]
     units["flags"] = _flags(
-        short=(units["to_m"] - units["from_m"]) * lane_width_m < SMALLEST_UNIT_M2 - 0.1,
-        long=units["area_m2"] > LARGEST_UNIT_M2 + 0.1,
+        short=(units["slabs"] < FEWEST_SLABS).where(in_slabs, length_m * lane_width_m < SMALLEST_UNIT_M2 - 0.1),
+        long=(units["slabs"] > MOST_SLABS).where(in_slabs, units["area_m2"] > LARGEST_UNIT_M2 + 0.1),
         off_network=~units["on_network"] & (network is not NO_NETWORK),
         driven_twice=units["driven_twice"],
         widths_unreliable=pd.Series(not placement.widths_reliable, units.index),
         beyond_curve=units["beyond_curve"],
+        other_surface=looks_otherwise(units, ground, placement.pictured),
     )
     sections = summaries.roll_up(units, full.deducts, lane_width_m)
 
     lines = road_lines(roads, network, track)
     for rows in (units, sections):
         rows["geometry"] = lines_between(lines, *(rows[["from_m", "to_m"]].to_numpy().T + rows["offset"].to_numpy()))
-    cracks = crack_rows(road_cracks.cracks, found, ground, units)
-    regions = region_rows(road_cracks.patterns, found, ground, units)
-    for rows, valid in ((cracks, valid_lines), (regions, valid_areas)):
+    placed = {
+        "cracks": crack_rows(road_cracks.cracks, found, ground, units),
+        "regions": region_rows(road_cracks.patterns, found, ground, units),
+        "slabs": slab_rows(slabs, ground, units),
+    }
+    for rows, valid in zip(placed.values(), (valid_lines, valid_areas, valid_areas), strict=True):
         rows["geometry"] = on_the_map(rows["geometry"].to_numpy(object), ground, track, lines)
         for name in ("geometry", "road_geometry"):
             rows[name] = shapely.to_wkb(valid(rows[name].to_numpy(object)))
-    by_unit = {
-        "cracks": cracks,
-        "regions": regions,
+    by_unit = placed | {
         "distresses": from_images.deducts,
         "pci_distresses": full.deducts,
         "cdv_steps": pd.concat([cracks_only.steps.assign(score="crack_pci"), full.steps.assign(score="pci")]),
@@ -109,12 +119,16 @@ def score_survey(
         "units": units,
         "sections": sections,
         "r85": protocols.r85_table(found, road_cracks.cracks, ground, r85_cells, settings),
-        "hpms": hpms_table(found, ground, hpms_cells, settings),
+        "hpms": hpms_table(found, slabs, ground, hpms_cells, settings),
     }
     return {
         name: _to_arrow(tables[name], schema, survey_id=survey_id, survey_date=info.date)
         for name, schema in SCHEMAS.items()
     }
+
+
+def _by_unit(*rows: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat(rows).sort_values("unit", kind="stable", ignore_index=True)
 
 
 def _road_names(roads: list[DrivenRoad], info: SurveyInfo) -> pd.DataFrame:

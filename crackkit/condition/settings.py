@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from crackkit.distresses import R85_ANGLES_DEG, R85_SHORTEST_M
+from crackkit.surfaces import PLAIN
 from crackkit.typed.toml import Settings, read_toml
 
 
@@ -32,6 +33,9 @@ class ScoringSettings(Settings):
     width_limits_mm: Limits = (10.0, 75.0)
     # A proxy: D6433 tells light from heavy spalling in alligator cracking, for which LTPP's width classes stand in.
     alligator_limits_mm: Limits = (6.0, 19.0)
+    # For cracks in plain concrete and for all corner breaks; and for linear cracks in reinforced concrete.
+    slab_limits_mm: Limits = (13.0, 50.0)
+    reinforced_limits_mm: Limits = (25.0, 75.0)
     observation_days: Annotated[int, Field(ge=0)] = 183
     width_bands_mm: Annotated[tuple[float, ...], AfterValidator(_rising)] = (5.0, 12.0, 19.0, 25.0)
 
@@ -48,11 +52,16 @@ class ScoringSettings(Settings):
     hpms_wheel_path_m: Annotated[float, Field(gt=0, le=2)] = 0.9906
     hpms_kinds: tuple[FatigueKind, ...] = ("alligator", "longitudinal")
     hpms_limits_pct: Limits = (5.0, 20.0)
+    hpms_jointed_limits_pct: Limits = (5.0, 15.0)
+    hpms_crcp_limits_pct: Limits = (5.0, 10.0)
 
     # LTPP Distress Identification Manual: moderate above 6 mm, high above 19 mm.
     ltpp_limits_mm: Limits = (6.0, 19.0)
     ltpp_min_transverse_m: Annotated[float, Field(ge=0)] = 0.3
     ltpp_severity_share: Share = 0.1
+
+    def crack_limits_mm(self, concrete: str) -> tuple[float, float]:
+        return self.slab_limits_mm if concrete == PLAIN else self.reinforced_limits_mm
 
 
 def read_settings(path: Path | str) -> ScoringSettings:

@@ -8,31 +8,37 @@ from crackkit.condition.ground import Ground
 from crackkit.condition.pci import SEVERITIES, Worksheet, rating_of
 from crackkit.condition.protocols import reason_unscored
 from crackkit.condition.settings import ScoringSettings
-from crackkit.distresses import DISTRESS_OF_KIND, FROM_IMAGES, KINDS
+from crackkit.distresses import DISTRESS_OF_KIND, FROM_IMAGES, KINDS, SLAB_PATCHING
 from crackkit.locate.roads.routes import SNAP_M
+from crackkit.surfaces import CONTINUOUS
 
-_NOT_CRACKS = ("patching", "potholes")
+_NOT_CRACKS = ("patching", "potholes", *SLAB_PATCHING)
 CRACKING = [name for name in FROM_IMAGES if name not in _NOT_CRACKS]
 _EXTENTS = {
     (name, severity): f"{name}_{level}_{distress.unit}"
     for name, distress in FROM_IMAGES.items()
     for severity, level in zip(SEVERITIES, ("low", "medium", "high"), strict=True)
+    if distress.graded
 }
+_OF_SLABS = [column for column in _EXTENTS.values() if column.endswith("_slabs")]
+_OF_ASPHALT = ["wheel_path_fatigue_m2", *(column for column in _EXTENTS.values() if column not in _OF_SLABS)]
 _NEEDING_AREAS = [column for (name, _), column in _EXTENTS.items() if name in ("edge", *_NOT_CRACKS)]
 _DISTRESS_CODES = pd.Index(list(FROM_IMAGES)).get_indexer([DISTRESS_OF_KIND[kind] for kind in KINDS])
-_SUMMED = ["crack_length_m", "wheel_path_fatigue_m2", *_EXTENTS.values()]
+_SUMMED = ["crack_length_m", "slabs", *_OF_ASPHALT, *_OF_SLABS]
 
 
-def distresses_of(found: Findings) -> pd.DataFrame:
-    """Rows of unit, distress, severity and quantity. Cracks inside a region count only as its area."""
+def distresses_of(found: Findings, units: pd.DataFrame) -> pd.DataFrame:
+    """Rows of unit, distress, severity and quantity, off the concrete. Cracks in a region count only as its area."""
     lines = found.pieces.loc[found.pieces["pattern"] < 0, ["unit", "kind", "severity", "length_m"]]
     sums = []
     for rows, amount in ((found.areas, "quantity"), (lines, "length_m")):
         named = rows.assign(distress=_DISTRESS_CODES[rows["kind"]])
         sums.append(totals(named, ["unit", "distress", "severity"], amount))
-    rows = pd.concat(sums).sort_values("unit", kind="stable", ignore_index=True)
+    rows = pd.concat(sums)
+    rows = rows[(units["surface"] != "concrete").to_numpy()[rows["unit"]]].sort_values("unit", kind="stable")
     rows["distress"] = np.array(list(FROM_IMAGES))[rows["distress"]]
-    return rows.assign(severity=SEVERITIES[rows["severity"]])[["unit", "distress", "severity", "quantity"]]
+    rows = rows.assign(severity=SEVERITIES[rows["severity"]]).reset_index(drop=True)
+    return rows[["unit", "distress", "severity", "quantity"]]
 
 
 def survey_units(units: pd.DataFrame, ground: Ground, settings: ScoringSettings) -> pd.DataFrame:
@@ -40,6 +46,7 @@ def survey_units(units: pd.DataFrame, ground: Ground, settings: ScoringSettings)
     seen_m2, coverage = ground.seen_in(units)
     length = units["to_m"] - units["from_m"]
     reason = reason_unscored(coverage, units["surface"], settings)
+    reason = reason.mask(units["pavement"] == CONTINUOUS, "D6433 does not score continuously reinforced concrete")
     if len(units) > 1:
         reason = reason.mask(reason.isna() & (length < SNAP_M), "a sliver, too short to score")
 
@@ -66,6 +73,12 @@ def with_extents(units: pd.DataFrame, found: Findings, distresses: pd.DataFrame,
     extents["crack_length_m"] = np.bincount(found.pieces["unit"], found.pieces["length_m"], len(units))
     extents["wheel_path_fatigue_m2"] = np.bincount(found.areas["unit"], found.areas["wheel_path_m2"], len(units))
     extents = extents.fillna(0).where(units["seen_area_m2"] > 1e-3, axis=0)
+    concrete = units["surface"] == "concrete"
+    extents.loc[concrete, _OF_ASPHALT] = extents.loc[~(units["slabs"] > 0), _OF_SLABS] = np.nan
+    # The mean distance between cracks across the road, taken from their length so that a broken one counts once.
+    pieces = found.pieces[~found.pieces["lengthwise"] & (found.pieces["pattern"] < 0)]
+    across_m = np.bincount(pieces["unit"], pieces["across_extent_m"], len(units))
+    extents["crack_spacing_m"] = (units["seen_area_m2"] / across_m).where(concrete & (across_m > 0))
     return units.join(extents if areas_known else extents.assign(**dict.fromkeys(_NEEDING_AREAS, np.nan)))
 
 
@@ -99,6 +112,10 @@ def roll_up(units: pd.DataFrame, deducts: pd.DataFrame, lane_width_m: float) -> 
     unit = units.loc[deducts["unit"]]
     weighted = deducts.assign(span=unit["span"].to_numpy(), deduct=deducts["deduct"] * unit["area_m2"].to_numpy())
     sections[_SUMMED] = groups[_SUMMED].sum(min_count=1)
+    by_pavement = units.groupby(["span", "pavement", "surface"], as_index=False)["area_m2"].sum()
+    most = by_pavement.sort_values("area_m2", kind="stable").groupby("span").last()
+    sections[["pavement", "surface"]] = most[["pavement", "surface"]]
+    sections["crack_spacing_m"] = groups["crack_spacing_m"].median()
     other_surface = sections["reason"].where(sections["surface"] != "asphalt")
     return sections.assign(
         **means,

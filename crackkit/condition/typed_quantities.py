@@ -25,33 +25,47 @@ _UNITS = {
     )
     for spelling in spellings
 } | dict.fromkeys(["count", "each", "ea", "no", "nr", "number", "pcs"], ("count", 1.0))
+_UNITS |= dict.fromkeys(["slab", "slabs"], ("slabs", 1.0))
 _PERCENT = "percent"
 _WORDS = ("quantity", "qty", "extent")
 QUANTITY_HEADINGS = [word + unit for unit in ("", *_UNITS, _PERCENT, "pct") for word in _WORDS]
 
 
-def metric_quantities(table: Table, distress: pd.Series, area_m2: pd.Series | None) -> pd.Series:
-    """In m, m2 or a count, as each distress is measured. A unit may follow the number, have a column, or head all."""
+def _with_units(table: Table) -> tuple[pd.Series, list[pd.Series]]:
+    """The numbers, and the unit of each as it follows the number, as its own column has it, and as it heads all."""
     beside = table.text("quantity").str.extract(r"(?i)^([\d\s.,']*\d)\s*(?!e[+-]?\d)((?:%|[a-z]).*)$")
     number = beside[0].fillna(table.text("quantity"))
     quantity = replace(table, cells=table.cells.assign(quantity=number)).numbers("quantity")
     in_heading = re.sub("|".join(_WORDS), "", _unit_key(table.headings["quantity"]))
     stated = [beside[1].fillna(""), table.text("quantity_unit"), pd.Series(in_heading, number.index)]
-    wanted, factor = distress.map(QUANTITY_UNITS), pd.Series(float("nan"), number.index)
+    return quantity, [written.map({text: _unit_key(text) for text in written.unique()}) for written in stated]
 
-    for column, written in zip(("quantity", "quantity_unit", "quantity"), stated, strict=True):
-        unit = written.map({text: _unit_key(text) for text in written.unique()})
+
+def in_slabs(table: Table) -> pd.Series:
+    return pd.concat(_with_units(table)[1], axis=1).isin(["slab", "slabs"]).any(axis=1)
+
+
+def has_unit(table: Table) -> pd.Series:
+    return (pd.concat(_with_units(table)[1], axis=1) != "").any(axis=1)
+
+
+def metric_quantities(table: Table, distress: pd.Series, whole: pd.Series | None) -> pd.Series:
+    """In m, m2, a count or slabs, as each distress is measured. A percentage is of each row's `whole`."""
+    quantity, stated = _with_units(table)
+    wanted, factor = distress.map(QUANTITY_UNITS), pd.Series(float("nan"), quantity.index)
+    for column, unit in zip(("quantity", "quantity_unit", "quantity"), stated, strict=True):
         given, percent = (unit != "") & (quantity > 0) & wanted.notna(), unit == _PERCENT
         kind = unit.map({key: kind for key, (kind, _) in _UNITS.items()} | {_PERCENT: "m2"})
-        table.refuse(given & kind.isna(), column, "has no known unit. Expected m, m2, ft, sq ft, SY, each or %.")
-        for measure, words in (("m", "a length"), ("m2", "an area"), ("count", "a count")):
+        kind = kind.mask((wanted == "slabs") & (percent | (kind == "count")), "slabs")
+        table.refuse(given & kind.isna(), column, "has no known unit. Expected m, m2, ft, sq ft, SY, each, slabs or %.")
+        for measure, words in (("m", "a length"), ("m2", "an area"), ("count", "a count"), ("slabs", "slabs")):
             problem = f"is in the wrong kind of unit. This distress is given as {words}."
             table.refuse(given & (wanted == measure) & (kind != measure), column, problem)
         size = unit.map({key: size for key, (_, size) in _UNITS.items()}).astype(float)
-        if area_m2 is None:
+        if whole is None:
             table.refuse(given & percent, column, "is a share of an area that is not known. Give m2, sq ft or SY.")
         else:
-            size = size.mask(percent, area_m2 / 100)
+            size = size.mask(percent, whole / 100)
         table.refuse(given & factor.notna() & (size != factor), column, "is given in two units. Keep one.")
         factor = factor.fillna(size.where(given))
     return quantity * factor.fillna(1.0)

@@ -29,6 +29,7 @@ class Sighting:
     surface: str | None = None  # one of SURFACES
     forward: float | None = None  # the chance that the camera looks along the road, not down at it
     concrete: float = 0.0  # the chance of that surface
+    with_joints: np.ndarray | None = None  # `cracks` as they were before any lines along joints were taken out
 
     def area_classes(self) -> np.ndarray:
         """The `Class` of the area under each pixel."""
@@ -47,11 +48,11 @@ class Sighting:
 
     def on_pavement(self, scale_known: bool = True) -> "Sighting":
         """Without the cracks that lie where there can be none. On asphalt, what looks like a joint is a crack."""
-        without = [Class.POTHOLE, Class.COVER, *[Class.JOINT] * (self.concrete >= SURELY_CONCRETE)]
-        without += [Class.NOT_PAVEMENT] * scale_known  # seen from close by, coarse asphalt looks like gravel
-        if self.areas is None or not np.isin(self.areas, without).any():
-            return self
-        return replace(self, cracks=self.cracks * ~self._pixels_of(without))
+        # Seen from close by, coarse asphalt looks like gravel.
+        paved = self._cracks_outside(self.cracks, [Class.POTHOLE, Class.COVER, *[Class.NOT_PAVEMENT] * scale_known])
+        cracks = self._cracks_outside(paved, [Class.JOINT] * (self.concrete >= SURELY_CONCRETE))
+        on_joints = cracks is not paved and cv2.countNonZero(cracks) < cv2.countNonZero(paved)
+        return replace(self, cracks=cracks, with_joints=paved if on_joints else None)
 
     def resized(self, size: Sequence[int]) -> "Sighting":
         """For the same picture at another (width, height)."""
@@ -63,6 +64,10 @@ class Sighting:
             for old, new in zip(self.cracks.shape, cracks.shape, strict=True)
         )
         return replace(self, cracks=cracks, areas=self.areas[np.ix_(rows, columns)])
+
+    def _cracks_outside(self, cracks: np.ndarray, areas: Sequence[int]) -> np.ndarray:
+        found = self.areas is not None and np.isin(self.areas, areas).any()
+        return cracks * ~self._pixels_of(areas) if found else cracks
 
     def _pixels_of(self, areas: Sequence[int]) -> np.ndarray:
         """With the cells' corners rounded off."""

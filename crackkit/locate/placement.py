@@ -30,6 +30,8 @@ class Placement:
     # Disjoint rectangles within `seen` that are not pavement, each a `verge` or not.
     hidden: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=[*SEEN_COLUMNS[1:], "verge"]))
     areas_known: bool = False  # whether the model looked for patches, potholes and the pavement's edge
+    # The drive in runs of one `surface`, as the pictures show it. Empty if the model knows no surfaces.
+    pictured: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=[*SEEN_COLUMNS[1:3], "surface"]))
 
 
 def place_frames(plan: SurveyPlan, read: pd.DataFrame) -> Placement:

@@ -72,7 +72,5 @@ def plan_frames(
         notes.append(f"The direction is taken from the chainage: {info['direction']}.")
     elif {info["direction"], by_chainage} == {"increasing", "decreasing"}:
         notes.append(f"The direction is given as {info['direction']}, but the chainage is {by_chainage}. Check both.")
-    if "surface" not in info:
-        notes.append("The surface is taken to be asphalt.")
     info["date"] = survey_date(folder, values.date, day, notes)
     return frames, SurveyInfo(**info)

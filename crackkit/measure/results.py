@@ -15,7 +15,7 @@ from crackkit.frames.quality import NotSeen
 from crackkit.frames.reading import Frame, read_frame
 from crackkit.labels import ROAD, Class
 from crackkit.measure.cleanup import clean_mask
-from crackkit.measure.frame import measure_frame
+from crackkit.measure.frame import FrameMeasure, measure_frame
 from crackkit.measure.lines import LINES_SCHEMA, NO_LINES, TOTALS_SCHEMA, Lines, lines_table
 from crackkit.measure.outlines import OUTLINES_TYPE, Outline, outlines_of
 from crackkit.sources.rig import Rig
@@ -29,6 +29,7 @@ FRAMES_SCHEMA = pa.schema(
         *((name, pa.float64()) for name in ("width_m", "length_m", "finest_crack_mm", *FRAME_TIMES)),
         ("crashed", pa.bool_()),  # true, or else null
         ("surface", pa.string()),
+        ("concrete", pa.float64()),  # the chance of that surface
         ("forward", pa.float64()),  # the chance that the camera looks along the road
         ("signature", pa.large_binary()),
         *TOTALS_SCHEMA,
@@ -59,12 +60,12 @@ def process_frame(picture: Encoded, rig: Rig, camera: str, detector: Detector) -
     sighting = detector.see(frame.grey, frame.scale)
     detected = time.perf_counter()
     verdicts = {"surface": sighting.surface, "forward": sighting.forward}
+    verdicts["concrete"] = sighting.concrete if sighting.surface else None
     if sighting.surface == "unpaved" or (regions := _regions_in(frame, sighting)) is None:
         return FrameResult({"status": "rejected", "reason": "no pavement in view", **verdicts})
-    mask = sighting.cracks
-    if frame.valid is not None:
-        mask[~frame.valid] = ROAD
-    found = measure_frame(clean_mask(mask, frame.scale), frame.scale, frame.grey)
+    found = _measured(frame, sighting.cracks)
+    # One picture may take a crack for a joint. Only the whole road tells, so those lines are passed on.
+    lines = found.lines if sighting.with_joints is None else _measured(frame, sighting.with_joints).lines
     row = {
         "status": "ok",
         "width_m": frame.width_m,
@@ -75,7 +76,13 @@ def process_frame(picture: Encoded, rig: Rig, camera: str, detector: Detector) -
         "detect_s": detected - read,
         "measure_s": time.perf_counter() - detected,
     }
-    return FrameResult(row | verdicts | found.totals, found.lines, regions)
+    return FrameResult(row | verdicts | found.totals, lines, regions)
+
+
+def _measured(frame: Frame, mask: np.ndarray) -> FrameMeasure:
+    if frame.valid is not None:
+        mask[~frame.valid] = ROAD
+    return measure_frame(clean_mask(mask, frame.scale), frame.scale, frame.grey)
 
 
 def _regions_in(frame: Frame, sighting: Sighting) -> list[Outline] | None:

@@ -14,9 +14,9 @@ log = logging.getLogger(__name__)
 
 HPMS_SUFFIX = ".txt"
 # Every survey's rows would count the same road once a survey, so these names export their `latest_` views.
-LATEST = ("sections", "units", "distresses", "cracks", "regions", "hpms")
+LATEST = ("sections", "units", "distresses", "cracks", "regions", "slabs", "hpms")
 DEFAULT_TABLES = {
-    ".gpkg": ["sections", "units", "cracks", "regions"],
+    ".gpkg": ["sections", "units", "cracks", "regions", "slabs"],
     ".xlsx": ["sections", "units", "distresses", "work_list", "drive_again", "never_driven", "hpms"],
 }
 ORDER = ["route", "direction", "lane", "from_m", "unit_id", "work", "kind", "width_from_mm", "distress", "severity"]

@@ -18,7 +18,11 @@ SELECT *, rating_of(pci) AS rating FROM (
         coalesce(sum(lane_km) FILTER (pci IS NOT NULL), 0) AS scored_km,
         coalesce(sum(lane_km) FILTER (pci < $fair), 0) AS poor_km,
         coalesce(sum(lane_km) FILTER (pci_basis = 'inspected'), 0) AS inspected_km,
-        coalesce(sum(lane_km) FILTER (pci_basis = 'images' AND patching_low_m2 IS NULL), 0) AS cracks_only_km,
+        coalesce(sum(lane_km) FILTER (
+            pci_basis = 'images' AND coalesce(patching_low_m2, patching_small_low_slabs) IS NULL
+        ), 0) AS cracks_only_km,
+        coalesce(sum(lane_km) FILTER (contains(flags, 'other_surface')), 0) AS other_surface_km,
+        list(DISTINCT if(surface = 'concrete', surface, 'asphalt')) AS surfaces,
         round(sum(pci * area_m2) / sum(area_m2) FILTER (pci IS NOT NULL), 1) AS pci,
         round(sum(crack_pci * area_m2) / sum(area_m2) FILTER (crack_pci IS NOT NULL), 1) AS crack_pci,
         sum(coverage * lane_km) / sum(lane_km) AS coverage, sum(wheel_path_fatigue_m2) AS fatigue_m2,

@@ -51,7 +51,8 @@ WITH u AS MATERIALIZED {_NUMBERED}, steps AS MATERIALIZED (
 SELECT to_json(list({{
     id: unit_id, section: section_id, survey: survey_id, date: survey_date, surface: surface, reason: reason,
     flags: flags, share: share, area: round(seen_area_m2 / share, 1), coverage: round(coverage, 3),
-    m: round(coalesce(m, 10), 2), deducts: deducts, steps: steps, crackPci: crack_pci, basis: pci_basis
+    m: round(coalesce(m, 10), 2), deducts: deducts, steps: steps, crackPci: crack_pci, basis: pci_basis,
+    slabs: round(slabs / share), spacing: round(crack_spacing_m, 2)
 }} ORDER BY n))
 FROM u LEFT JOIN deducts USING (n) LEFT JOIN steps USING (n) GROUP BY n // {UNITS_A_PACKET} ORDER BY min(n)
 """

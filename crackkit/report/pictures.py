@@ -1,4 +1,4 @@
-"""A sample unit's frames laid end to end, left to right as driven, and the cracks and regions to draw over them."""
+"""A sample unit's frames laid end to end, left to right as driven, and what was found, to draw over them."""
 
 import base64
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +25,7 @@ from crackkit.store.snapshots import Snapshot
 ROW_LENGTH_PX, ROW_WIDTH_PX, UNIT_PIXELS = 2500, 600, 6e6
 JPEG_QUALITY = 45
 UNSEEN_GREY = 225
-_DRAWN = ["severity", "measure_falls", "from_m", "to_m", "along_from_m", "along_to_m", "road_geometry"]
+_PLACE = ["measure_falls", "from_m", "to_m", "along_from_m", "along_to_m", "road_geometry"]
 
 Row = dict[str, Any]
 
@@ -38,8 +38,12 @@ def unit_pictures(snapshot: Snapshot, survey_id: str, unit_ids: list[str]) -> li
     if frames.empty:
         return [[] for _ in unit_ids]
     rig = Rig.from_json(read("runs")["rig"][0].as_py())
-    cracks, regions = read("cracks", [*_DRAWN, "sealed"]), read("regions", [*_DRAWN, "kind", "area_m2"])
-    drive = _Drive(Path(entry.source), rig, frames, cracks.to_pandas(), regions.to_pandas())
+    cracks, regions = (
+        read("cracks", [*_PLACE, "severity", "sealed"]),
+        read("regions", [*_PLACE, "severity", "kind", "area_m2"]),
+    )
+    slabs = read("slabs", [*_PLACE, "distresses", "ends"])
+    drive = _Drive(Path(entry.source), rig, frames, *(found.to_pandas() for found in (cracks, regions, slabs)))
     stretches = read("stretches").to_pandas().query("counted").sort_values("along_from_m")
     with ThreadPoolExecutor() as pool:
         return list(pool.map(drive.rows, (stretches[stretches.unit_id == unit_id] for unit_id in unit_ids)))
@@ -52,6 +56,7 @@ class _Drive:
     frames: pd.DataFrame
     cracks: pd.DataFrame
     regions: pd.DataFrame
+    slabs: pd.DataFrame
 
     def rows(self, stretches: pd.DataFrame) -> list[Row]:
         """Each pass over a unit, cut into rows of equal length."""
@@ -77,7 +82,8 @@ class _Drive:
             problem = frame.reason if frame.status != "ok" else self._paste(frame, canvas, near, far)
             labels.append({"image": frame.image, "problem": problem, "box": [*near.tolist(), *(far - near).tolist()]})
 
-        cracks, regions = (_in_row(found, corner_m, end_m, pixel_m) for found in (self.cracks, self.regions))
+        found = (self.cracks, self.regions, self.slabs)
+        cracks, regions, slabs = (_in_row(each, corner_m, end_m, pixel_m) for each in found)
         by_class = cracks.groupby(cracks.severity.mask(cracks.sealed, "S"))
         return {
             "size": size,
@@ -87,6 +93,15 @@ class _Drive:
             "regions": [
                 {"kind": row.kind, "severity": row.severity, "area": row.area_m2, "d": _path(row.pixels.boundary)}
                 for row in regions.sort_values("area_m2", ascending=False).itertuples()
+            ],
+            "slabs": [
+                {
+                    "distresses": distresses,
+                    "ends": ends,
+                    "d": _path(pixels.boundary),
+                    "box": np.round(pixels.bounds).tolist(),
+                }
+                for distresses, ends, pixels in slabs[["distresses", "ends", "pixels"]].fillna("").to_numpy()
             ],
         }
 
@@ -105,8 +120,8 @@ class _Drive:
 
 
 def _in_row(found: pd.DataFrame, corner_m: np.ndarray, end_m: float, pixel_m: float) -> pd.DataFrame:
-    """The cracks or regions that reach into a row, with their shapes in its `pixels`. They are stored by the route's
-    measure, which may run against the drive."""
+    """The cracks, regions or slabs that reach into a row, with their shapes in its `pixels`. They are stored by the
+    route's measure, which may run against the drive."""
     found = found[(found.along_from_m < end_m) & (found.along_to_m > corner_m[0])]
     shapes = shapely.simplify(shapely.from_wkb(found.road_geometry.to_numpy(object)), pixel_m)
     points, owners = shapely.get_coordinates(shapes, return_index=True)

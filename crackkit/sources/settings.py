@@ -18,7 +18,7 @@ from crackkit.shipped import SHIPPED
 from crackkit.sources.rig import USUAL_LANE_M, Camera, Folded, Mounting, Rig, ground_to_pixels
 from crackkit.sources.settings_file import find_settings
 from crackkit.spelling import plain_lane
-from crackkit.surfaces import surface_of
+from crackkit.surfaces import pavement_of
 from crackkit.typed.tables import heading_key
 from crackkit.typed.times import offset_minutes, parse_times
 from crackkit.typed.toml import Settings, read_toml, validate
@@ -47,9 +47,9 @@ def _usual_word(words: dict[str, tuple[str, ...]]) -> BeforeValidator:
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Surface = Annotated[
-    Literal["asphalt", "concrete"],
+    Literal["asphalt", "concrete", "jrcp", "crcp"],
     _usual_word({"asphalt": (), "concrete": ()}),
-    BeforeValidator(lambda typed: surface_of(str(typed))),  # runs first
+    BeforeValidator(lambda typed: pavement_of(str(typed))),  # runs first
 ]
 
 
@@ -57,7 +57,7 @@ class SurveyInfo(Settings):
     route: Label | None = None
     direction: Annotated[Label, _usual_word(DIRECTIONS)] = "increasing"
     lane: Label = "1"
-    surface: Surface = "asphalt"
+    surface: Surface | None = None  # None leaves it to the pictures
     date: dt.date | None = None
 
     @field_validator("lane")

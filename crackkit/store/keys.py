@@ -6,7 +6,7 @@ from crackkit.store.snapshots import Entry, Setup
 
 # Raise a stage's number when its output changes. `reprocess` then does that stage again, and those after it.
 # `frames` is reading, detecting and measuring; `assemble` is planning, placing and joining.
-VERSIONS = {"frames": 1, "assemble": 1, "score": 1}
+VERSIONS = {"frames": 2, "assemble": 2, "score": 2}
 
 
 def method_of(model_sha256: str, device: str) -> str:

@@ -17,19 +17,20 @@ class UnitScore(NamedTuple):
 class SurveyScores(NamedTuple):
     scored: list[UnitScore]  # the worst first
     unscored: int
+    other_surface: int
 
     @classmethod
     def of(cls, store: Path, run_id: str) -> "SurveyScores":
         file = store / "runs" / run_id / "units.parquet"
-        columns = ["pci", "crack_pci", "unit_id", "pci_rating", "rating", "area_m2"]
+        columns = ["pci", "crack_pci", "unit_id", "pci_rating", "rating", "area_m2", "flags"]
         units = pq.ParquetFile(file).read(columns).to_pylist() if file.exists() else []
         # Version 0.2 gave a pci and its rating only to units that were inspected.
         scored = [
             UnitScore(crack_pci if pci is None else pci, crack_pci, unit_id, pci_rating or rating, area_m2)
-            for pci, crack_pci, unit_id, pci_rating, rating, area_m2 in map(dict.values, units)
+            for pci, crack_pci, unit_id, pci_rating, rating, area_m2, _ in map(dict.values, units)
             if crack_pci is not None
         ]
-        return cls(sorted(scored), len(units) - len(scored))
+        return cls(sorted(scored), len(units) - len(scored), sum("other_surface" in (u["flags"] or "") for u in units))
 
     def __str__(self) -> str:
         """The area-weighted means."""

@@ -44,6 +44,8 @@ class SurveySummary:
             parts.append("no road seen")
         else:
             parts += [f"{run['length_km']:,.3f} km", f"{run['crack_length_m']:,.1f} m of crack", str(self.scores)]
+        if self.scores.other_surface:
+            parts.append(f"units whose pictures show another surface than was stated: {self.scores.other_surface:,}")
         return f"{self.survey_id} ({self.outcome}): {', '.join(parts)}"
 
     def __str__(self) -> str:
@@ -86,7 +88,7 @@ class Summary:
 
         self.published, setup, notes = True, snapshot.setup, superseding(snapshot, moved)
         if setup.observations_file:
-            columns = ["survey_id", "route", "direction", "lane", "from_m", "to_m", "survey_date"]
+            columns = ["survey_id", "route", "direction", "lane", "from_m", "to_m", "survey_date", "surface"]
             units = pd.read_parquet(snapshot.table("units"), columns=columns)
             observations = pd.read_parquet(self.store / "inputs" / setup.observations_file)
             notes += unused_observations(observations, units, setup.scoring["observation_days"])

@@ -31,8 +31,8 @@ WHERE kept_m > 0.2 * (to_m - from_m);  -- an old score does not live on in a sli
 
 -- Ends and extents are those of the piece kept, so that a plain sum counts each metre once.
 CREATE MACRO latest(source) AS TABLE
-SELECT COLUMNS(lambda name: name NOT SIMILAR TO '.*_m2|.*_length_m|.*_(low|medium|high)_(m|count)'),
-    share * COLUMNS('_m2$|_length_m$|_(low|medium|high)_(m|count)$')
+SELECT COLUMNS(lambda name: name NOT SIMILAR TO '.*_m2|.*_length_m|.*slabs|.*_(low|medium|high)_(m|count)'),
+    share * COLUMNS('_m2$|_length_m$|slabs$|_(low|medium|high)_(m|count)$')
 FROM (
     SELECT * EXCLUDE (kept_from_m, kept_to_m) REPLACE (kept_from_m AS from_m, kept_to_m AS to_m)
     FROM newest(source, min_coverage())
@@ -55,7 +55,7 @@ SELECT u.section_id, u.route, u.direction, u.lane, u.from_m, u.to_m, u.survey_da
     d.* REPLACE (quantity * share AS quantity), u.share
 FROM distresses d JOIN latest_units u USING (survey_id, unit_id);
 
--- Cracks or regions, each with the piece of unit that holds its middle.
+-- Cracks, regions or slabs, each with the piece of unit that holds its middle.
 CREATE MACRO in_latest_units(source) AS TABLE
 FROM query_table(source) c SEMI JOIN latest_units u ON c.survey_id = u.survey_id AND c.unit_id = u.unit_id
     AND (u.share = 1 OR (c.from_m + c.to_m) / 2 BETWEEN u.from_m AND u.to_m);
@@ -63,6 +63,8 @@ FROM query_table(source) c SEMI JOIN latest_units u ON c.survey_id = u.survey_id
 CREATE VIEW latest_cracks AS FROM in_latest_units(cracks);
 
 CREATE VIEW latest_regions AS FROM in_latest_units(regions);
+
+CREATE VIEW latest_slabs AS FROM in_latest_units(slabs);
 
 -- Rolled up from the units, because several surveys may each answer for a part of one section. On the agency's road
 -- a section is as long as the agency says, driven or not: the spans that surveys entered, and any other of its rows.
@@ -83,6 +85,7 @@ WITH u AS MATERIALIZED (
     SELECT section_id, route, direction, lane,
         least(min(from_m), min(first_m)) AS from_m, greatest(max(to_m), max(last_m)) AS to_m,
         min(district) AS district, min(road_class) AS road_class, mode(surface ORDER BY surface) AS surface,
+        mode(pavement ORDER BY pavement) AS pavement, median(crack_spacing_m) AS crack_spacing_m,
         min(survey_date) AS first_date, max(survey_date) AS survey_date, count(*) AS unit_count,
         sum(lane_km) AS lane_km, coalesce(sum(lane_km) FILTER (crack_pci IS NOT NULL), 0) AS scored_lane_km,
         sum(area_m2) * greatest(min(whole_m) / sum(to_m - from_m), 1) AS area_m2,
@@ -92,7 +95,7 @@ WITH u AS MATERIALIZED (
         min(pci_basis) AS pci_basis,  -- 'images' sorts before 'inspected'
         min(pci) AS worst_unit_pci,
         CASE WHEN worst_unit_pci IS NULL THEN arg_max(reason, (coverage, from_m)) END AS reason,
-        sum(COLUMNS('^(crack_length_m|wheel_path_fatigue_m2|.*_(low|medium|high)_(m|m2|count))$'))
+        sum(COLUMNS('^(crack_length_m|wheel_path_fatigue_m2|.*slabs|.*_(low|medium|high)_(m|m2|count))$'))
     FROM u LEFT JOIN whole USING (section_id, route, direction, lane) GROUP BY section_id, route, direction, lane
 ), deducts AS (
     -- Version 0.2 wrote pci_distresses only for the units that were inspected.

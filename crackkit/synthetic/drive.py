@@ -76,8 +76,9 @@ def write_survey(
         frames["time"] = pd.Timestamp(date, tz="UTC") + pd.to_timedelta((36_000 + seconds).round(3), unit="s")
         frames.to_csv(folder / "frames.csv", index=False, date_format="%Y-%m-%dT%H:%M:%S.%fZ")
     direction = "decreasing" if reverse else "increasing"
+    surface = "" if road.paving else 'surface = "asphalt"\n'  # concrete is left for the pictures to tell
     (folder / "survey.toml").write_text(
-        f'route = {json.dumps(route)}\ndirection = "{direction}"\nlane = "1"\nsurface = "asphalt"\ndate = {date}\n\n'
+        f'route = {json.dumps(route)}\ndirection = "{direction}"\nlane = "1"\n{surface}date = {date}\n\n'
         + _rig(views, road.lane_width_m, scale)
     )
     (folder / "DONE").touch()

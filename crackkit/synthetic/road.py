@@ -48,12 +48,23 @@ class Feature(NamedTuple):
     cracks: list[DrawnCrack]
 
 
+class Paving(NamedTuple):
+    """A stretch of concrete. `slabs` has from_m, to_m, left_m, right_m, and `distresses` as that table lists them."""
+
+    from_m: float
+    to_m: float
+    cuts: list[DrawnCrack]  # joints and other saw cuts
+    patches: list[shapely.Polygon]
+    slabs: pd.DataFrame
+
+
 @dataclass(frozen=True, eq=False)
 class Road:
     seed: int
     length_m: float
     lane_width_m: float
     features: tuple[Feature, ...]
+    paving: Paving | None = None  # the rest is asphalt
 
     def cracks(self, from_m: float = 0.0, to_m: float | None = None) -> list[DrawnCrack]:
         """The cracks that reach into a stretch, those of nets included."""

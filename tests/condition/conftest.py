@@ -47,6 +47,7 @@ class Drive:
             seen=seen,
             hidden=seen[:0].assign(verge=False),
             areas_known=True,
+            pictured=pd.DataFrame(columns=["along_from_m", "along_to_m", "surface"]),
             lane_width_m=width_m,
             widths_reliable=True,
             chainage_known=chainage is not None,

@@ -74,7 +74,7 @@ def test_sections_break_where_the_surface_changes_and_nowhere_else(drive, typed)
     network = read_network(None, typed("section_id,route,from_m,to_m,surface\n" + rows))
     hpms = drive(322, chainage=[(0, 0, 1)], width_m=3.6576).crack((170, 0.9), (322, 0.9)).score(network).hpms
     assert hpms[["from_m", "to_m"]].values.tolist() == [[0, 150], [150, 170], [170, 322]]
-    assert hpms.cracking_percent.tolist() == approx([0, np.nan, 27], nan_ok=True)
+    assert hpms.cracking_percent.tolist() == approx([0, 0, 27])
 
 
 @pytest.mark.parametrize(("start_m", "length_m"), [(146, 190), (150, 180), (0, 176), (146, 350), (10, 165)])

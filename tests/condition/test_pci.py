@@ -134,7 +134,7 @@ def test_a_spreadsheets_file_scores_as_a_clean_one(typed):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("A,225,corner_break,L,1", 'line 3: distress "corner_break" is not an asphalt distress'),
+        ("A,225,corner_break,L,1", 'line 3: distress "corner_break" is a distress of concrete'),
         ("A,225,block,X,1", 'severity "X" is not a severity'),
         ("A,225,block,L,-1", "is not an extent"),
         ("A,225,block,L,", "is not an extent"),

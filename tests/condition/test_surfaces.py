@@ -25,7 +25,7 @@ def test_a_surface_is_known_by_its_usual_names(surface):
     assert {surface_of(name) for name in NAMES[surface]} == {surface}
 
 
-def test_a_column_headed_material_keeps_concrete_from_being_scored(drive, typed):
+def test_a_column_headed_material_keeps_concrete_from_being_scored_as_asphalt(drive, typed):
     units = drive(chainage=[(0, 0, 1)]).score(read_network(None, typed(sections("Material", "AAC")))).units
     assert units[["surface", "crack_pci"]].fillna(-1).values.tolist() == [["asphalt", 100], ["concrete", -1]]
 

@@ -93,17 +93,6 @@ def test_nothing_seen_at_all(drive):
     assert scored.r85.length_m.isna().all() and scored.hpms.cracking_percent.isna().all()
 
 
-def test_concrete_is_measured_and_not_scored(drive):
-    scored = drive(60, surface="concrete").crack((10, 1), (20, 1)).score()
-    assert (scored.units.crack_length_m[0], scored.r85.length_m.sum()) == (10, 10)
-    for table, score in [
-        (scored.units, "crack_pci"),
-        (scored.sections, "crack_pci"),
-        (scored.hpms, "cracking_percent"),
-    ]:
-        assert table[score].isna().all() and table.reason.str.startswith("concrete is not scored").all()
-
-
 def test_a_section_is_the_area_weighted_mean(drive):
     scored = drive(140).crack((0, 0), (60, 0), 20).score()
     assert scored.sections.crack_pci[0] == approx((71.6 * 60 + 100 * 80) / 140, abs=0.05)

@@ -51,7 +51,7 @@ def test_a_missing_folder_an_empty_one_and_a_missing_scale_say_what_to_do(delive
         ('[camera]\nroute = "A1"', "Put route at the top"),
         ("[positions]\ntimezone = 'UTC'", "Did you mean time_zone"),
         ('surface = "ashpalt"', 'mean "asphalt"'),
-        ('surface = "gravel"', "'asphalt' or 'concrete'"),
+        ('surface = "gravel"', "'asphalt', 'concrete'"),
         ('direction = "decresing"', 'mean "decreasing"'),
         ('date = "04/05/2026"', "day or the month first"),
         ("[camera]\nmm_per_px = 0.002", "not millimetres per pixel"),

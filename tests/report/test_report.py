@@ -8,10 +8,13 @@ import shapely
 import simplejpeg
 from playwright.sync_api import expect, sync_playwright
 
+from crackkit import ingest
 from crackkit.report.page import write_report
 from crackkit.report.pictures import unit_pictures
 from crackkit.store.reader import open_store
 from crackkit.store.status import status
+from crackkit.synthetic.drive import write_survey
+from crackkit.synthetic.slabs import slab_pci, slab_road
 
 GOOD, VERY_POOR = [0x1F, 0x7F, 0x52], [0xD1, 0x40, 0x2F]
 
@@ -213,3 +216,16 @@ def test_a_picture_that_changed_since_it_was_measured_is_not_shown(surveyed):
 
 def test_a_report_does_not_give_away_where_files_are_kept(surveyed, tmp_path):
     assert surveyed.parent.name not in write_report(surveyed, tmp_path).read_text()
+
+
+def test_concrete_is_scored_from_its_pictures_and_drawn_in_slabs(opened, tmp_path):
+    road = slab_road(5, 60, [4.5], skew=1 / 6, hidden_joints=0.1)
+    survey = write_survey(road, tmp_path / "survey", mm_per_px=4, frame_length_m=4, overlap=0.15, stop_at_m=20)
+    ingest(survey, tmp_path / "store", device="cpu", workers=1)
+    store, true = open_store(tmp_path / "store"), road.paving.slabs
+    assert store["slabs"].distresses.tolist() == true.distresses.tolist()
+    assert store["latest_units"].pci.tolist() == pytest.approx([slab_pci(true, 0, 60)], abs=0.1)
+    page = opened(tmp_path / "store")
+    page.click("#pictured a")
+    expect(page.locator("#unit")).to_contain_text("÷ 13 slabs")
+    assert page.locator("#unit path.slab").count() >= 13 and not page.locator("#cracks-only").count()

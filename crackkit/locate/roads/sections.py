@@ -12,7 +12,7 @@ from crackkit.locate.roads.columns import DIRECTION, MEASURES, ROUTE, directions
 from crackkit.locate.roads.layers import read_layer
 from crackkit.locate.roads.routes import SECTION_COLUMNS, SNAP_M, RoadNetwork
 from crackkit.locate.roads.segments import RoadEdges
-from crackkit.surfaces import kind_of_surface, surface_of
+from crackkit.surfaces import kind_of_surface, pavement_of
 from crackkit.typed.tables import TABLE_SUFFIXES, Table, read_table
 
 _HEADINGS = {
@@ -40,7 +40,7 @@ def read_sections(path: Path, network: RoadNetwork, measured_routes: Collection[
         section_id=table.text("section_id", required=True),
         direction=directions_of(table),
         lane=lanes_of(table),
-        surface=sections["surface"].map(surface_of),
+        surface=sections["surface"].map(pavement_of),
     )
     if (measures := measures_of(table)) is not None and "route" in table:
         sections = sections.assign(from_m=np.minimum(*measures), to_m=np.maximum(*measures))

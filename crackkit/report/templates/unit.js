@@ -1,5 +1,5 @@
 const SEVERITIES = { L: "Low", M: "Medium", H: "High", S: "Sealed" };
-const UNITS = { m: "m", m2: "m²", count: "holes" };
+const UNITS = { m: "m", m2: "m²", count: "holes", slabs: "slabs" };
 const SOURCES = { observed: " (observed)", both: " (partly observed)" };
 const dialog = byId("unit");
 const packets = {};
@@ -18,16 +18,22 @@ function deductsOf(unit) {
   const rows = (unit.deducts ?? []).map((row) => [
     DISTRESSES[row.distress] + (SOURCES[row.source] ?? ""),
     severityKey(row.severity),
-    `${figure(row.quantity, 2)} ${UNITS[row.unit]}`,
+    `${figure(row.quantity, unit.slabs && row.quantity % 1 === 0 ? 0 : 2)} ${row.unit === "slabs" && row.quantity === 1 ? "slab" : UNITS[row.unit]}`,
     figure(row.density, 2),
     figure(row.deduct, 1),
   ]);
   const found = rows.length
     ? [
         table(["Distress", "Severity", "Quantity", "Density %", "Deduct"], rows),
-        note(`Density is 100 × quantity ÷ ${figure(unit.area, 1)} m², × 0.3048 for lengths and × 0.0929 for counts: the curves are in feet.`),
+        note(
+          unit.slabs
+            ? `Density is 100 × the slabs affected ÷ ${unit.slabs} slabs.`
+            : `Density is 100 × quantity ÷ ${figure(unit.area, 1)} m², × 0.3048 for lengths and × 0.0929 for counts: the curves are in feet.`,
+        ),
       ]
-    : note(unit.coverage ? "No distress was found in what was seen." : "None of it was seen.");
+    : unit.surface === "concrete" && !unit.slabs && unit.coverage
+      ? note("No slab was rated.", unit.spacing ? ` Cracks cross the road every ${figure(unit.spacing, 2)} m.` : "")
+      : note(unit.coverage ? "No distress was found in what was seen." : "None of it was seen.");
   return element("div", {}, element("h3", {}, "Distresses and deducts"), found);
 }
 
@@ -65,12 +71,22 @@ function regionOf({ kind, severity, area, d }) {
   return element("svg:path", { d, class: `region ${kind}` }, title);
 }
 
-function roadOf({ size: [width, height], jpeg, frames, cracks, regions }) {
+function slabOf({ distresses, ends, d, box: [left, top, right] }, width) {
+  const named = (each) => `${DISTRESSES[each.slice(0, -2)]}, ${SEVERITIES[each.at(-1)].toLowerCase()}`;
+  const lines = distresses === "none" ? [] : distresses ? distresses.split(", ").map(named) : ["Not rated"];
+  const x = (Math.max(left, 0) + Math.min(right, width)) / 2;
+  const title = element("svg:title", {}, `Slab, with ${ends} joints: ${lines.join("; ") || "sound"}`);
+  const labels = lines.map((line, index) => element("svg:text", { x, y: top + 50 + 36 * index, class: "slab" }, line));
+  return [element("svg:path", { d, class: `slab ${ends}` }, title), ...(x > 150 && x < width - 150 ? labels : [])];
+}
+
+function roadOf({ size: [width, height], jpeg, frames, cracks, regions, slabs }) {
   const drawing = element(
     "svg:svg",
     { viewBox: `0 0 ${width} ${height}`, style: `--aspect: ${width / height}` },
     element("svg:image", { width, height, preserveAspectRatio: "none", href: `data:image/jpeg;base64,${jpeg}` }),
     frames.flatMap(frameOf),
+    slabs.flatMap((slab) => slabOf(slab, width)),
     regions.map(regionOf),
     Object.entries(cracks).map(([severity, d]) => element("svg:path", { d, class: severity })),
   );
@@ -104,7 +120,7 @@ async function showUnit() {
   const packet = Math.floor(n / units.perPacket);
   const unit = (await (packets[packet] ??= unpack(`packet-${packet}`)))[n % units.perPacket];
   const score = units.pci[n] < 0 ? ratingOf(n) : `${figure(units.pci[n], 1)} ${ratingOf(n)}`;
-  const facts = [`Section ${unit.section}`, `survey ${unit.survey}`, unit.date, unit.surface];
+  const facts = [`Section ${unit.section}`, `survey ${unit.survey}`, unit.date, unit.surface, unit.slabs && `${unit.slabs} slabs`];
   facts.push(`${figure(100 * unit.coverage)} % seen`, unit.basis === "inspected" && "inspected", unit.flags?.replaceAll("_", " "));
   byId("unit-body").replaceChildren(
     element("h2", { id: "unit-title" }, placeOf(n), element("span", { class: `score ${classOf(n)}` }, score)),
