@@ -12,8 +12,14 @@ from .report.exports import export as export
 from .report.page import write_report as write_report
 from .report.queries import query as query
 from .report.rated_units import score_distresses as score_distresses
+from .report.repeatability import repeatability as repeatability
+from .review.correcting import correct as correct
+from .review.labelling import export_labels as export_labels
+from .review.serving import serve_review as serve_review
 from .scale import Scale as Scale
 from .segmenting import segment as segment
+from .store.acceptance import accept as accept
+from .store.acceptance import withdraw as withdraw
 from .store.publishing import rollback as rollback
 from .store.reader import Store as Store
 from .store.reader import open_store as open_store

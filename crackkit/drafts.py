@@ -16,15 +16,22 @@ def drafting(target: Path, drafts: Path | None = None) -> Iterator[Path]:
     try:
         yield (draft := folder / target.name)
         if not draft.is_symlink():
-            # A file with a second name is a hard link to one that was flushed when it was written.
-            for path in [*draft.rglob("*"), draft]:
-                if path.is_dir() or path.stat().st_nlink == 1:
-                    _flush(path)
+            for path in _unflushed(draft):
+                _flush(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(target)
         _flush(target.parent)
     finally:
         remove(folder)
+
+
+def _unflushed(path: Path) -> Iterator[Path]:
+    """A file with a second name is a hard link to one that was flushed when it was written."""
+    if path.is_dir():
+        for entry in list(os.scandir(path)):
+            if entry.is_dir() or entry.stat().st_nlink == 1:
+                yield from _unflushed(Path(entry))
+    yield path
 
 
 def remove(path: Path) -> None:

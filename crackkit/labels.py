@@ -27,3 +27,5 @@ class Class(IntEnum):
 AREAS = tuple(each for each in Class if each not in (Class.OPEN_CRACK, Class.SEALED_CRACK))
 SURFACES = ("asphalt", "concrete", "unpaved")
 VIEWS = ("down", "forward")
+# In a labelled set, this file lists classes that were looked for in every picture, though none may have been found.
+LISTED_CLASSES = "labelled.txt"

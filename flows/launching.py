@@ -31,7 +31,7 @@ def ingest(
 ) -> Summary:
     """Take one survey folder into the store, which is made if need be. Raises CrackkitError if that fails.
 
-    `model`, `scoring`, `network`, `sections` and `observations` set up a new store; after that they are inherited.
+    `model`, `scoring`, `network`, `sections`, `observations` and `work` set up a new store; later they are inherited.
     With `replace`, the folder takes the place of its stored survey even if that loses frames' results.
     `ray` is the address of a cluster to measure the frames on.
     """
@@ -88,7 +88,7 @@ def reprocess(
 ) -> Summary:
     """Bring every survey to the store's model and settings, or to new ones, and publish them as one snapshot.
 
-    A new `scoring`, `network`, `sections` or `observations` needs no images; a new `model` does. With `routes`, their
+    Of the new choices, only a `model` needs the images. With `routes`, their
     surveys are done as a trial, and nothing is published. After `hours` it stops; the same call goes on from there.
     """
     given = {name: value for name, value in locals().items() if name != "choices"} | choices

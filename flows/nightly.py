@@ -12,7 +12,7 @@ from crackkit.store.summary import Summary
 from .artifacts import conclude
 from .ingest import take_and_publish
 from .machines import using
-from .notifying import notifying
+from .notifying import notify, notifying
 
 
 @flow(name="crackkit-nightly", persist_result=False, validate_parameters=False)
@@ -33,4 +33,7 @@ def nightly(
         check_retention(keep_days)
         intake = Intake(store, "nightly", choices or Choices()).of_inbox(inbox, mm_per_px, rig, settle_minutes)
         take_and_publish(intake, machines)
-        return conclude("nightly", intake.prune(keep_days))
+        summary = conclude("nightly", intake.prune(keep_days))
+        if summary.held:
+            notify("crackkit nightly held a survey", summary.failures_first(), "warning")
+        return summary

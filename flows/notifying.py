@@ -1,4 +1,4 @@
-"""Telling someone that an unattended job has failed."""
+"""Telling someone that an unattended job has failed, or has held a survey."""
 
 import logging
 import os
@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from crackkit.errors import CrackkitError
 from crackkit.store.summary import Summary
@@ -26,9 +27,30 @@ class SurveysFailed(CrackkitError):
 @contextmanager
 def notifying(name: str) -> Iterator[None]:
     """Tell of whatever is raised within, once. A missing share or server stops a run before its flow begins."""
-    if not (urls := os.environ.get(VARIABLE)):
+    if not _recipients():
         yield
         return
+    try:
+        with _unwinding_on_sigterm():
+            yield
+    except BaseException as error:
+        stopped = "The run was cancelled or stopped before it finished. Finished work is kept: run it again."
+        if not vars(error).get("notified"):
+            vars(error)["notified"] = True
+            notify(f"crackkit {name} failed", str(error) or repr(error) if isinstance(error, Exception) else stopped)
+        raise
+
+
+def notify(title: str, text: str, kind: str = "failure") -> None:
+    """`kind` is one of Apprise's."""
+    recipients = _recipients()
+    if recipients and not recipients.notify(text.encode(errors="backslashreplace").decode(), title, kind, "text"):
+        logging.getLogger(__name__).warning("The %s could not be notified. Check %s.", kind, VARIABLE)
+
+
+def _recipients() -> Any:
+    if not (urls := os.environ.get(VARIABLE)):
+        return None
     import apprise
 
     recipients = apprise.Apprise()
@@ -37,19 +59,7 @@ def notifying(name: str) -> Iterator[None]:
     for service in recipients:
         if service.overflow_mode == apprise.OverflowMode.UPSTREAM:  # which leaves the service to refuse a long text
             service.overflow_mode = apprise.OverflowMode.TRUNCATE
-
-    try:
-        with _unwinding_on_sigterm():
-            yield
-    except BaseException as error:
-        stopped = "The run was cancelled or stopped before it finished. Finished work is kept: run it again."
-        text = str(error) or repr(error) if isinstance(error, Exception) else stopped
-        body, title = text.encode(errors="backslashreplace").decode(), f"crackkit {name} failed"
-        if not vars(error).get("notified"):
-            vars(error)["notified"] = True
-            if not recipients.notify(body, title, apprise.NotifyType.FAILURE, apprise.NotifyFormat.TEXT):
-                logging.getLogger(__name__).warning("The failure could not be notified. Check %s.", VARIABLE)
-        raise
+    return recipients
 
 
 @contextmanager

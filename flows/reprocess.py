@@ -5,7 +5,7 @@ import time
 
 from prefect import flow
 
-from crackkit.store.keys import is_stale
+from crackkit.store.keys import stale_in
 from crackkit.store.publishing import Batch, Overtaken
 from crackkit.store.reprocessing import WHOLE_RUN, Reprocessing
 from crackkit.store.setups import Choices
@@ -27,6 +27,7 @@ def reprocess(
     network: str | None = None,
     sections: str | None = None,
     observations: str | None = None,
+    work: str | None = None,
     routes: list[str] | None = None,
     hours: float | None = None,
     device: str = "auto",
@@ -34,7 +35,9 @@ def reprocess(
     ray: str | None = None,
 ) -> Summary:
     """Bring every survey to the store's model and settings, or to new ones."""
-    choices = Choices(model=model, scoring=scoring, network=network, sections=sections, observations=observations)
+    choices = Choices(
+        model=model, scoring=scoring, network=network, sections=sections, observations=observations, work=work
+    )
     deadline = math.inf if hours is None else time.monotonic() + hours * 3600
     with notifying("reprocess"), using(device, workers, ray) as machines:
         run, done = Reprocessing(store, routes or (), choices), dict[str, Entry]()
@@ -57,10 +60,11 @@ def reprocess(
 def _redo_stale(run: Reprocessing, batch: Batch, machines: Machines, deadline: float, done: dict[str, Entry]) -> None:
     """A subflow for each stale survey. `done` remembers their results, in case the run is overtaken."""
     redo = redo_survey.with_options(task_runner=task_runner(machines.ray))
+    stale = stale_in(run.base, batch.setup)
     for survey_id, entry in run.chosen.items():
         start = repr((entry, batch.setup))
         try:
-            if is_stale(entry, batch.setup) and start not in done:
+            if survey_id in stale and start not in done:
                 if time.monotonic() > deadline:
                     raise OutOfTime
                 done[start] = redo(survey_id, batch, machines, deadline)

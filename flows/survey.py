@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -10,7 +11,8 @@ from prefect import flow
 from crackkit.errors import CrackkitError
 from crackkit.sources.deliveries import Delivery
 from crackkit.store.files import lock
-from crackkit.store.intake.admission import Arrival, admit
+from crackkit.store.intake.admission import Arrival, admit, inheriting
+from crackkit.store.intake.belief import detail_of
 from crackkit.store.intake.taking import outcome_of
 from crackkit.store.keys import needs_its_folder
 from crackkit.store.publishing import Batch
@@ -35,7 +37,7 @@ def take_survey(name: str, delivery: Delivery, batch: Batch, machines: Machines)
     """A delivery to scored tables that are ready to publish."""
     arrival = plan(delivery, batch, machines.device)
     if isinstance(entry := arrival.survey, Survey):
-        entry = _measure_and_assemble(entry, machines)
+        entry = inheriting(arrival, _measure_and_assemble(entry, machines), batch)
         entry = admit(arrival, score(arrival.survey_id, entry, batch), batch)
     outcome = outcome_of(batch.surveys.get(arrival.survey_id), entry)
     show(SurveySummary.of(batch.store, arrival.survey_id, outcome, entry))
@@ -48,6 +50,7 @@ def redo_survey(survey_id: str, batch: Batch, machines: Machines, deadline: floa
     entry = batch.surveys[survey_id]
     if needs_its_folder(entry, batch.setup) and (survey := plan_again(survey_id, batch, machines.device)):
         entry = _measure_and_assemble(survey, machines, deadline)
+        entry = replace(entry, detail=detail_of(batch.store, entry))
     entry = score(survey_id, entry, batch)
     show(SurveySummary.of(batch.store, survey_id, "reprocessed", entry))
     return entry

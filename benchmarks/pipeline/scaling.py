@@ -104,6 +104,21 @@ def long_survey(root: Path, frames: int = 100_000) -> None:
     print(f"Scoring again: {time.process_time() - started:.1f} CPU s")
 
 
+def correcting(root: Path, store: Path) -> None:
+    """One correction by the command, and one by the function, whose libraries are already loaded as the page's are."""
+    for at_m in (10, 20, 30):
+        (table := root / "corrections.csv").write_text(
+            f"action,survey_id,from_m,distress,severity,quantity\nadd,road,{at_m},patching,M,2"
+        )
+        started = time.monotonic()
+        if at_m == 10:
+            command("correct", "correct", table, "--store", store)
+        else:
+            crackkit.correct(table, store)
+    print(f"crackkit.correct: {time.monotonic() - started:.1f} s")
+    command("withdraw", "withdraw", "S1", "--store", store)
+
+
 def many_surveys(root: Path, surveys: int = 2000, files: int = 200) -> None:
     """One real run stands for every survey, under as many names, and each has a folder of its own."""
     store, inbox = root / "store", root / "inbox"
@@ -133,6 +148,7 @@ def many_surveys(root: Path, surveys: int = 2000, files: int = 200) -> None:
     survey(inbox / "new", 2, 10)
     with prefect_server(root / "prefect"):
         command("nightly, one new survey of 10 frames", "nightly", inbox, "--store", store)
+    correcting(root, store)
     for name in ("status", "reprocess", "rollback"):
         command(name, name, "--store", store)
 

@@ -12,6 +12,7 @@ import shapely
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from scipy.spatial import KDTree
 
+from crackkit.assemble.segments import edges_of
 from crackkit.measure.graph import components, mean_by
 from crackkit.measure.polylines import Runs, as_xy, dot, unit
 
@@ -51,13 +52,6 @@ class Marks(NamedTuple):
     @property
     def lengthwise(self) -> np.ndarray:
         return self.degrees <= _MOST_SLANT_DEG
-
-
-def edges_of(lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each straight piece of the LineStrings, and the line that it is in."""
-    points, line = shapely.get_coordinates(lines, return_index=True)
-    first = np.flatnonzero(np.diff(line) == 0)
-    return (points @ [1, 1j])[first[:, None] + [0, 1]], line[first]
 
 
 def is_sawn(lines: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from crackkit.measure.graph import chains, through_mates
 from crackkit.measure.polylines import Runs
@@ -41,7 +42,7 @@ class Segments(NamedTuple):
         return np.unique((along << 24) + across, return_inverse=True)[1].reshape(-1, 2)
 
 
-NO_SEGMENTS = Segments(np.empty((0, 2), complex), *np.empty((len(Segments._fields) - 1, 0)))
+NO_SEGMENTS = Segments(np.empty((0, 2), complex), np.empty(0, int), *np.empty((3, 0)), *np.empty((2, 0), bool))
 
 
 class Branches(NamedTuple):
@@ -54,6 +55,13 @@ class Branches(NamedTuple):
     @property
     def lengths_m(self) -> np.ndarray:
         return np.add.reduceat(self.segments.length_m, self.runs.first)
+
+
+def edges_of(lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each straight piece of the LineStrings, and the line that it is in."""
+    points, line = shapely.get_coordinates(lines, return_index=True)
+    first = np.flatnonzero(np.diff(line) == 0)
+    return (points @ [1, 1j])[first[:, None] + [0, 1]], line[first]
 
 
 def branches_of(segments: Segments, group: np.ndarray | int = 0) -> tuple[Branches, np.ndarray]:

@@ -54,7 +54,7 @@ def assemble(plan: SurveyPlan, frames: pa.Table) -> Assembly:
     unknown = placement.pictured.empty and len(placement.seen) and not plan.info.surface
     notes += ["The model knows no surfaces, so road in no section is taken to be asphalt."] * bool(unknown)
 
-    of_image = ["image", "digest", "finest_crack_mm", "surface", *TOTALS_SCHEMA.names]
+    of_image = ["image", "digest", "finest_crack_mm", "detail_pct", "surface", *TOTALS_SCHEMA.names]
     images = placement.frames.merge(read[of_image], on="image")
     images["camera"] = images["image"].map(plan.frames.set_index("image")["camera"])
     images[TOTALS_SCHEMA.names] = images[TOTALS_SCHEMA.names].where(images["status"] != "rejected")

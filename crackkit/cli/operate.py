@@ -33,6 +33,7 @@ _setup = _together(
     click.option("--network", type=PATH, help="The agency's centre lines."),
     click.option("--sections", type=PATH, help="The agency's management sections."),
     click.option("--observations", type=PATH, help="The agency's own distress observations (CSV)."),
+    click.option("--work", type=PATH, help="The work done on its sections: section_id, date and treatment (CSV)."),
 )
 _machine = _together(
     options.device,
@@ -113,12 +114,16 @@ def reprocess(**values: Any) -> None:
 @click.option("--to", metavar="SNAPSHOT", help="A snapshot that status lists; by default the previous one.")
 def rollback(store: Path, to: str | None) -> None:
     """Go back to an earlier snapshot, with its model and settings."""
+    from crackkit.store.journal import behind
     from crackkit.store.publishing import rollback
 
     snapshot = rollback(store, to)
     click.echo(
         f"Snapshot {snapshot.name} is current. Surveys: {len(snapshot.surveys):,}. Model: {snapshot.setup.model}."
     )
+    if lacking := behind(snapshot):
+        click.echo(f"It lacks later corrections to {', '.join(lacking)}. They are kept, and come back with the next")
+        click.echo("correct, review or reprocess. To be rid of one, use crackkit correct --undo.")
 
 
 @main.command()

@@ -1,6 +1,7 @@
 """A survey's cracks and regions, counted once and put in their sample units. Every protocol starts from these."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,6 @@ from crackkit.condition.ground import Ground, join_runs
 from crackkit.condition.settings import ScoringSettings
 from crackkit.distresses import ALLIGATOR, BLOCK, EDGE, KINDS, POTHOLE
 from crackkit.errors import CrackkitError
-from crackkit.surfaces import CONCRETES
 
 KIND_NAMES = np.array(KINDS)
 # LTPP parts longitudinal from transverse cracking at 45 degrees.
@@ -63,6 +63,9 @@ def gather(road_cracks: RoadCracks, ground: Ground, units: pd.DataFrame, setting
     areas["open_width_mm"] = (areas["open_mm_m"] / areas["open_m"]).where(mostly_open, 0)
     closed = patterns["cell_m"].notna().to_numpy()[areas.index.get_level_values("pattern")]
     areas["severity"] = grade_areas(areas.assign(name=KIND_NAMES[areas["kind"]], closed=closed), settings)
+    if "graded" in patterns:  # by a reviewer
+        graded = patterns["graded"].to_numpy()[areas.index.get_level_values("pattern")]
+        areas["severity"] = np.where(np.isnan(graded), areas["severity"], graded).astype(np.int8)
     areas["quantity"] = areas["area_m2"].where(areas["kind"] != POTHOLE, pothole_count(areas["area_m2"].to_numpy()))
     area = areas.index.get_indexer(pd.MultiIndex.from_frame(inside[["pattern", "unit"]]))
     pieces.loc[inside.index[area >= 0], "severity"] = areas["severity"].to_numpy()[area[area >= 0]]
@@ -100,13 +103,10 @@ def _pieces(road_cracks: RoadCracks, ground: Ground, units: pd.DataFrame, settin
     measures["across_extent_m"] = given.get("across_extent_m", given["length_m"]).to_numpy(float)  # 0.2 has none
     # A sealed crack is low whatever the width of its band.
     open_width = np.where(sealed, 0, measures["width_mm"])
-    severity, unit = class_of(open_width, settings.width_limits_mm), ground.cells_of(units)[stretch]
-    # An edge crack is graded by how the edge breaks up, for which the width of a spalled crack stands in.
-    edge_limits = settings.alligator_limits_mm[1], settings.width_limits_mm[1]
-    severity[kind == EDGE] = class_of(open_width[kind == EDGE], edge_limits)
-    for pavement in CONCRETES:
-        on_it = (units["pavement"] == pavement).to_numpy()[unit]
-        severity[on_it] = class_of(open_width[on_it], settings.crack_limits_mm(pavement))
+    severity, unit = np.zeros(len(given), np.int8), ground.cells_of(units)[stretch]
+    for pavement, at_edge in product(units["pavement"].unique(), (False, True)):
+        own = (units["pavement"] == pavement).to_numpy()[unit] & ((kind == EDGE) == at_edge)
+        severity[own] = class_of(open_width[own], settings.crack_limits_mm(pavement, at_edge))
     pieces = pd.DataFrame(
         {
             "crack": pd.Index(road_cracks.cracks["crack_id"]).get_indexer(given["crack_id"]),

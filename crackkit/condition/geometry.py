@@ -129,6 +129,13 @@ def on_the_map(shapes: np.ndarray, ground: Ground, track: pd.DataFrame, lines: n
     return shapely.transform(shapes, to_lonlat)
 
 
+def as_driven(rows: pd.DataFrame) -> np.ndarray:
+    """The `road_geometry` of published rows, back in drive coordinates."""
+    falls = rows["measure_falls"].to_numpy(bool)
+    shift_m = rows["along_from_m"].to_numpy(float) + np.where(falls, rows["to_m"], -rows["from_m"])
+    return on_the_road(shapely.from_wkb(rows["road_geometry"].to_numpy(object)), np.where(falls, -1, 1), shift_m)
+
+
 def on_the_road(shapes: np.ndarray, sign: np.ndarray, shift_m: np.ndarray) -> np.ndarray:
     """Shapes in drive coordinates, turned round where `sign` is -1 and shifted along: lengths are kept."""
     counts = shapely.get_num_coordinates(shapes)

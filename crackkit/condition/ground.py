@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crackkit.condition.roads import DrivenRoad
-from crackkit.intervals import within
+from crackkit.intervals import merge_ranges, within
 from crackkit.locate.placement import Placement
 from crackkit.locate.sharing import SIDES
 from crackkit.measure.polylines import parts_of
@@ -23,7 +23,8 @@ class Ground:
 
     `stretches`, in the order driven: along_from_m, along_to_m, road, sign, pass_number, `start` and `end` on the roads'
     axis (rising), coverage, and `counted`. Of several passes over the same road, the one that saw most of the lane
-    is counted, and of equals the first: so a second run fills the first one's gaps and adds nothing else.
+    is counted, and of equals the first: so a second run fills the first one's gaps and adds nothing else. The
+    others are a `repeat`.
 
     `seen` has rectangles on the drive. Each adds its ground, times its `pavement`, to the area seen, and times its
     `verge` to the part of the lane that is no road.
@@ -66,6 +67,13 @@ class Ground:
         counted = parts["counted"].to_numpy() & ~within(ends.mean(axis=0), ranges)
         parts = parts.assign(along_from_m=along[0], along_to_m=along[1], start=ends[0], end=ends[1], counted=counted)
         return replace(self, stretches=parts.sort_values("along_from_m", ignore_index=True))
+
+    def places_of(self, along_m: np.ndarray) -> np.ndarray:
+        """The rows of start and end on the roads' axis that these rows of along_m, from and to, drove over."""
+        row, stretch = parts_of(self.stretch_at(along_m[:, 0]), self.stretch_at(along_m[:, 1]) + 1)
+        along_from, along_to = self.stretches[_PLACES[:2]].to_numpy()[stretch].T
+        ends = along_m[row].T.clip(along_from, along_to - 1e-9)
+        return merge_ranges(np.sort([self.place_at(end) for end in ends], axis=0).T, 1e-3)
 
     def seen_in(
         self, cells: pd.DataFrame, left_m: float = -np.inf, right_m: float = np.inf
@@ -128,7 +136,9 @@ def lay_ground(roads: list[DrivenRoad], cuts: Sequence[pd.DataFrame], placement:
     counted = np.zeros(len(step), bool)
     counted[best_first[np.diff(step[best_first], prepend=-1) > 0]] = True
     return Ground(
-        stretches.assign(start=axis[step], end=axis[step + 1], coverage=coverage, counted=counted), seen, lane_width_m
+        stretches.assign(start=axis[step], end=axis[step + 1], coverage=coverage, counted=counted, repeat=~counted),
+        seen,
+        lane_width_m,
     )
 
 

@@ -1,4 +1,4 @@
-"""The rows of the `cracks`, `regions` and `slabs` tables: each once, in its place on the road."""
+"""The rows of the tables of cracks, regions, slabs and corrections: each once, in its place on the road."""
 
 import numpy as np
 import pandas as pd
@@ -61,6 +61,14 @@ def slab_rows(slabs: pd.DataFrame, ground: Ground, units: pd.DataFrame) -> pd.Da
         skew_deg=np.degrees(np.arctan((slabs["start_skew"] + slabs["end_skew"]).to_numpy(float) / 2)),
     )
     return _placed(slabs, ground, units).assign(unit=slabs["unit"])
+
+
+def correction_rows(corrections: pd.DataFrame, ground: Ground, units: pd.DataFrame) -> pd.DataFrame:
+    """Those that can be placed, as they lie on today's roads."""
+    shown = corrections.dropna(subset="geometry")
+    return _placed(
+        shown.drop(columns=["unit_id", "section_id", "route", "direction", "lane"], errors="ignore"), ground, units
+    )
 
 
 def _placed(rows: pd.DataFrame, ground: Ground, units: pd.DataFrame) -> pd.DataFrame:

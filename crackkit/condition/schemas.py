@@ -39,11 +39,13 @@ _ROAD = [
     _number("from_m", "The lower measure on the route."),
     _number("to_m", "The higher measure on the route."),
 ]
+_TIME = pa.timestamp("us", "UTC")
 _DATE = _column("survey_date", pa.date32(), "The day of the drive, if known.")
 _DRIVE = [
     _number("along_from_m", "Where it starts in the distance driven, as `images.along_m`."),
     _number("along_to_m", "Where it ends in the distance driven."),
 ]
+_FALLS = _column("measure_falls", pa.bool_(), "It was driven towards lower measures.")
 _COVERAGE = _number("coverage", "The share of its area that was seen, 0 to 1.")
 _SEVERITY = _text("severity", "`L`, `M` or `H`.")
 _CONDITION = [
@@ -100,7 +102,7 @@ def _placed(shape: str) -> list[pa.Field]:
         _SECTION,
         *_ROAD,
         *_DRIVE,
-        _column("measure_falls", pa.bool_(), "It was driven towards lower measures."),
+        _FALLS,
         _column("geometry", pa.binary(), f"{shape} in WGS 84 (WKB), or null without positions."),
         _column(
             "road_geometry",
@@ -158,18 +160,38 @@ SCHEMAS: dict[str, pa.Schema] = {
         _column("cracked_across", pa.bool_(), "A crack crosses half of its width or more, as HPMS counts it."),
         *_placed("Outline"),
     ),
+    "corrections": _table(
+        "A reviewer's change. One that is undone, or whose pictures are gone, has the place at which it was made.",
+        _text("correction_id", "Names it, for undoing it."),
+        _text("action", "`remove`, `regrade`, `add` or `exclude`."),
+        _text("crack_id", "The crack that it was made on, by the id which that then had."),
+        _text("region_id", "The same for a region."),
+        _text("distress", "What was removed, or what it now is."),
+        _text("severity", "`L`, `M`, `H` or `sealed`."),
+        _number("quantity", "Its extent when it was made, in m, m2 or a count."),
+        _text("note", "The reviewer's words."),
+        _text("author", "Who made it."),
+        _column("made_at", _TIME, "When."),
+        _column(
+            "matches", pa.bool_(), "False if what it is about is not there now, so it does nothing. Null if undone."
+        ),
+        _text("undone_by", "Who undid it."),
+        _column("undone_at", _TIME, "When."),
+        *_placed("Its line or outline"),
+    ),
     "distresses": _table("A distress that the images show, at one severity in a sample unit.", *_DEDUCT),
     "units": _table(
         "A sample unit in a survey.",
         _UNIT,
         _SECTION,
         *_CONDITION,
+        _number("machine_pci", "What `pci` is without the reviewers' corrections."),
         _number("allowed_deducts", "m: how many deducts count towards `crack_pci`."),
         _number("max_cdv", "The largest corrected deduct value: `crack_pci` is 100 less this."),
         _text(
             "flags",
-            "Any of `short`, `long`, `off_network`, `driven_twice`, `widths_unreliable`, `beyond_curve` and "
-            "`other_surface` (the pictures contradict the surface stated).",
+            "Any of `short`, `long`, `off_network`, `driven_twice`, `widths_unreliable`, `beyond_curve`, "
+            "`other_surface` (the pictures contradict the surface stated), `corrected` and `excluded`.",
         ),
         *_DRIVE,
     ),
@@ -201,7 +223,8 @@ SCHEMAS: dict[str, pa.Schema] = {
         *_ROAD,
         *_DRIVE,
         _COVERAGE,
-        _column("counted", pa.bool_(), "False where another pass of this survey answers for the same ground."),
+        _FALLS,
+        _column("counted", pa.bool_(), "False where another pass of this survey answers for it, or it is excluded."),
     ),
     "crack_widths": _table(
         "Metres of crack in one width band in a sample unit, for work lists.",

@@ -10,6 +10,7 @@ import shapely
 from crackkit.assemble.concrete import read_as_concrete
 from crackkit.assemble.joining import RoadCracks
 from crackkit.condition import protocols, summaries
+from crackkit.condition.corrections import NO_CORRECTIONS, reached_by, with_corrections
 from crackkit.condition.findings import gather
 from crackkit.condition.geometry import lines_between, on_the_map, road_lines, valid_areas, valid_lines
 from crackkit.condition.ground import Ground, join_runs, lay_ground
@@ -17,7 +18,7 @@ from crackkit.condition.hpms import hpms_table
 from crackkit.condition.inspections import merge_observed, observed_in
 from crackkit.condition.paving import driven_on, looks_otherwise, paved
 from crackkit.condition.pci import score_quantities
-from crackkit.condition.placed_rows import crack_rows, region_rows, slab_rows
+from crackkit.condition.placed_rows import correction_rows, crack_rows, region_rows, slab_rows
 from crackkit.condition.roads import (
     DIRECTIONS,
     FEWEST_SLABS,
@@ -48,18 +49,23 @@ def score_survey(
     settings: ScoringSettings,
     network: RoadNetwork | None = None,
     observations: pd.DataFrame | None = None,
+    corrections: pd.DataFrame | None = None,
 ) -> dict[str, pa.Table]:
-    """Every table of `SCHEMAS` for one survey. Without a network, the survey is its own route."""
+    """Every table of `SCHEMAS` for one survey. Without a network, the survey is its own route.
+
+    `corrections` are as `corrected` takes them, with the other columns of their table.
+    """
     network, track, lane_width_m = network or NO_NETWORK, placement.track, placement.lane_width_m
     if len(track) < 2 or not lane_width_m > 0:
-        return {name: schema.empty_table() for name, schema in SCHEMAS.items()}
+        lost = {} if corrections is None else {"corrections": corrections.assign(matches=False, geometry=None)}
+        return {name: _to_arrow(lost.get(name), schema, survey_id=survey_id) for name, schema in SCHEMAS.items()}
     passes = match_drive(track, network, survey_id, info.route, placement.chainage_known)
     roads = paved(lay_roads(passes, network, info.lane), network, info.surface, placement.pictured)
     jointed, continuous = driven_on(roads, [PLAIN, REINFORCED]), driven_on(roads, [CONTINUOUS])
-    concrete = read_as_concrete(road_cracks, placement, jointed, continuous)
-    road_cracks, hpms_m, r85_m = concrete.road, settings.hpms_section_m, settings.r85_section_m
+    road_cracks, slabs = read_as_concrete(road_cracks, placement, jointed, continuous)
+    hpms_m, r85_m = settings.hpms_section_m, settings.r85_section_m
     cuts = [
-        cut_roads(roads, unit_lengths(lane_width_m, settings.unit_length_m), concrete.slabs),
+        cut_roads(roads, unit_lengths(lane_width_m, settings.unit_length_m), slabs),
         # HPMS lets a section run a tenth over its length, and takes one surface in each.
         cut_roads([road.joined(by_pavement=True) for road in roads], (hpms_m, hpms_m / 10, 1.1 * hpms_m)),
         cut_roads([road.joined() for road in roads], (r85_m, r85_m / 10, np.inf)),
@@ -67,10 +73,12 @@ def score_survey(
     ground = lay_ground(roads, cuts, placement)
     names = _road_names(roads, info)
     units, hpms_cells, r85_cells = (ground.reached(cells).join(names, on="road") for cells in cuts)
+    corrections = NO_CORRECTIONS if corrections is None else corrections
+    road_cracks, ground, corrections = with_corrections(corrections, road_cracks, ground, units, settings)
     units = summaries.survey_units(_name_units(units, network), ground, settings)
 
     found = gather(road_cracks, ground, units, settings)
-    slabs = rated(slabs_in_units(concrete.slabs, ground, units, settings), concrete, found, settings)
+    slabs = rated(slabs_in_units(slabs, ground, units, settings), road_cracks, found, settings)
     units, on_slabs = with_slab_counts(units, slabs, settings), slab_distresses(slabs)
     distresses = _by_unit(summaries.distresses_of(found, units), sum_distresses(on_slabs))
     size = units["slabs"].fillna(units["seen_area_m2"])[units["reason"].isna()]
@@ -92,6 +100,8 @@ def score_survey(
         widths_unreliable=pd.Series(not placement.widths_reliable, units.index),
         beyond_curve=units["beyond_curve"],
         other_surface=looks_otherwise(units, ground, placement.pictured),
+        corrected=reached_by(corrections[corrections["action"] != "exclude"], ground, units),
+        excluded=reached_by(corrections[corrections["action"] == "exclude"], ground, units),
     )
     sections = summaries.roll_up(units, full.deducts, lane_width_m)
 
@@ -102,8 +112,9 @@ def score_survey(
         "cracks": crack_rows(road_cracks.cracks, found, ground, units),
         "regions": region_rows(road_cracks.patterns, found, ground, units),
         "slabs": slab_rows(slabs, ground, units),
+        "corrections": correction_rows(corrections, ground, units),
     }
-    for rows, valid in zip(placed.values(), (valid_lines, valid_areas, valid_areas), strict=True):
+    for rows, valid in zip(placed.values(), (valid_lines, valid_areas, valid_areas, shapely.make_valid), strict=True):
         rows["geometry"] = on_the_map(rows["geometry"].to_numpy(object), ground, track, lines)
         for name in ("geometry", "road_geometry"):
             rows[name] = shapely.to_wkb(valid(rows[name].to_numpy(object)))
@@ -116,11 +127,13 @@ def score_survey(
         "ltpp": protocols.ltpp_table(found, road_cracks.cracks, units, settings),
     }
     tables = {name: _with_unit_columns(rows, units, SCHEMAS[name]) for name, rows in by_unit.items()} | {
-        "units": units,
+        "units": units.assign(machine_pci=units["pci"]),
         "sections": sections,
         "r85": protocols.r85_table(found, road_cracks.cracks, ground, r85_cells, settings),
         "hpms": hpms_table(found, slabs, ground, hpms_cells, settings),
     }
+    lost = corrections[corrections["geometry"].isna()]
+    tables["corrections"] = pd.concat([tables["corrections"], lost]).sort_index()
     return {
         name: _to_arrow(tables[name], schema, survey_id=survey_id, survey_date=info.date)
         for name, schema in SCHEMAS.items()
@@ -163,9 +176,10 @@ def _flags(**flags: pd.Series) -> list[str | None]:
 
 def _stretch_rows(ground: Ground, units: pd.DataFrame) -> pd.DataFrame:
     stretches = ground.stretches.assign(unit=ground.cells_of(units), coverage=ground.stretches["coverage"].round(2))
-    rows = join_runs(stretches, ["unit", "counted", "coverage"])
+    rows = join_runs(stretches, ["unit", "counted", "coverage", "sign"])
     offset = units["offset"].to_numpy()[rows["unit"]]
-    return rows.assign(from_m=(rows["start"] - offset).round(3), to_m=(rows["end"] - offset).round(3))
+    measures = {f"{name}_m": (rows[edge] - offset).round(3) for name, edge in (("from", "start"), ("to", "end"))}
+    return rows.assign(**measures, measure_falls=rows["sign"] < 0)
 
 
 def _with_unit_columns(rows: pd.DataFrame, units: pd.DataFrame, schema: pa.Schema) -> pd.DataFrame:
@@ -174,13 +188,15 @@ def _with_unit_columns(rows: pd.DataFrame, units: pd.DataFrame, schema: pa.Schem
     return rows.assign(**{name: units[name].array.take(rows["unit"].to_numpy(int)) for name in lacking})
 
 
-def _to_arrow(rows: pd.DataFrame, schema: pa.Schema, **constants: object) -> pa.Table:
-    if rows.empty:
+def _to_arrow(rows: pd.DataFrame | None, schema: pa.Schema, **constants: object) -> pa.Table:
+    if rows is None or rows.empty:
         return schema.empty_table()
     columns = [
         pa.repeat(pa.scalar(constants[field.name], field.type), len(rows))
         if field.name in constants
         else pa.array(rows[field.name], from_pandas=True).cast(field.type)
+        if rows[field.name].notna().any()
+        else pa.nulls(len(rows), field.type)
         for field in schema
     ]
     return pa.table(columns, schema=schema)

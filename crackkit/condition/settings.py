@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from crackkit.distresses import R85_ANGLES_DEG, R85_SHORTEST_M
-from crackkit.surfaces import PLAIN
+from crackkit.surfaces import CONCRETES, PLAIN
 from crackkit.typed.toml import Settings, read_toml
 
 
@@ -20,6 +20,7 @@ def _rising(limits: tuple[float, ...]) -> tuple[float, ...]:
 Limits = Annotated[tuple[float, float], AfterValidator(_rising)]
 Length = Annotated[float, Field(ge=5, le=10_000)]
 Share = Annotated[float, Field(gt=0, le=1)]
+Points = Annotated[float, Field(ge=0, le=100)]
 FatigueKind = Literal["longitudinal", "transverse", "diagonal", "alligator", "block"]
 
 
@@ -60,8 +61,20 @@ class ScoringSettings(Settings):
     ltpp_min_transverse_m: Annotated[float, Field(ge=0)] = 0.3
     ltpp_severity_share: Share = 0.1
 
-    def crack_limits_mm(self, concrete: str) -> tuple[float, float]:
-        return self.slab_limits_mm if concrete == PLAIN else self.reinforced_limits_mm
+    # Checking surveys. A rise of more than the noise is held, unless it is explained.
+    noise_points: Points = 5.0
+    repeat_pci_points: Points = 5.0
+    repeat_hpms_points: Points = 3.0
+    repeat_extent_pct: Points = 15.0
+    audit_points: Points = 10.0
+    audit_share: Share = 0.95
+    audit_bias_points: Points = 5.0
+
+    def crack_limits_mm(self, pavement: str, at_edge: bool = False) -> tuple[float, float]:
+        """An edge crack is graded by how the edge breaks up, for which the width of a spalled crack stands in."""
+        if pavement in CONCRETES:
+            return self.slab_limits_mm if pavement == PLAIN else self.reinforced_limits_mm
+        return (self.alligator_limits_mm[1], self.width_limits_mm[1]) if at_edge else self.width_limits_mm
 
 
 def read_settings(path: Path | str) -> ScoringSettings:

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crackkit.assemble.concrete import Concrete
+from crackkit.assemble.editing import LooseCracks
+from crackkit.assemble.joining import RoadCracks
 from crackkit.assemble.regions import holders
 from crackkit.assemble.segments import Segments, branches_of
 from crackkit.condition.findings import Findings
@@ -40,13 +41,15 @@ def slabs_in_units(slabs: pd.DataFrame, ground: Ground, units: pd.DataFrame, set
     return slabs[counted].reset_index(drop=True)
 
 
-def rated(slabs: pd.DataFrame, concrete: Concrete, found: Findings, settings: ScoringSettings) -> pd.DataFrame:
+def rated(slabs: pd.DataFrame, road: RoadCracks, found: Findings, settings: ScoringSettings) -> pd.DataFrame:
     """Add the fields of `SlabCracking`, and the severity of each size of patch. They mean nothing unless `rated`."""
-    ratings, slab = [SlabCracking()] * len(slabs), _slab_of(concrete.cracks, slabs)
+    loose = LooseCracks.of(road, slabs[["start_m", "end_m"]].to_numpy(float) + np.array([-1, 1]))
+    segments = loose.segments.take(loose.pattern < 0)  # nothing is counted in a patch
+    ratings, slab = [SlabCracking()] * len(slabs), _slab_of(segments, slabs)
     rows = slabs.to_dict("records")
     for number, own in pd.Series(slab).groupby(slab).indices.items():
         if number >= 0 and (row := rows[number])["rated"]:
-            cracks = concrete.cracks.take(own)
+            cracks = segments.take(own)
             limits_mm = settings.crack_limits_mm(row["pavement"])
             size_m = complex(row["length_m"], row["right_m"] - row["left_m"])
             squared = branches_of(cracks._replace(ends=_squared(cracks.ends, row)))[0]

@@ -56,7 +56,7 @@ def survey_units(units: pd.DataFrame, ground: Ground, settings: ScoringSettings)
         {"along_from_m": "min", "along_to_m": "max", "used_m": "sum"}
     )
     main_pass = passes.loc[passes.groupby("unit")["used_m"].idxmax(), ["along_from_m", "along_to_m"]]
-    repeated_m = np.bincount(stretches["unit"], (stretches["end"] - stretches["start"]) * ~stretches["counted"])
+    repeated_m = np.bincount(stretches["unit"], (stretches["end"] - stretches["start"]) * stretches["repeat"])
     return units.join(main_pass.droplevel("pass_number")).assign(
         area_m2=length * ground.lane_width_m - ground.verge_in(units),
         seen_area_m2=seen_m2,

@@ -38,7 +38,16 @@ _OF_CONCRETE = _spellings("concrete") | {_distress_key("patching large and utili
 ON_CONCRETE = {_OF_ASPHALT[key]: name for key, name in _OF_CONCRETE.items() if key in _OF_ASPHALT}
 # Joint seal is rated for a whole unit, and has no extent.
 JOINT_SEAL = "joint_seal_damage"
-_SEVERITIES = {"l": "L", "low": "L", "m": "M", "med": "M", "medium": "M", "moderate": "M", "h": "H", "high": "H"}
+SEVERITY_WORDS = {"l": "L", "low": "L", "m": "M", "med": "M", "medium": "M", "moderate": "M", "h": "H", "high": "H"}
+
+
+def distresses_named(table: Table, concrete: pd.Series) -> pd.Series:
+    """A name that both surfaces have is the `concrete` one in those rows. An empty cell is NO_DISTRESS."""
+    written = table.text("distress")
+    key = written.map({name: _distress_key(name) for name in written.unique()})
+    distress = key.map(_OF_CONCRETE).where(concrete).fillna(key.map(_OF_ASPHALT)).fillna(key.map(_OF_CONCRETE))
+    table.refuse(distress.isna(), "distress", f"is not a distress. Expected 1 to 39, or {', '.join(DISTRESSES)}.")
+    return distress
 
 
 def distress_rows(table: Table, size: pd.Series | None = None, concrete: pd.Series | None = None) -> pd.DataFrame:
@@ -47,12 +56,7 @@ def distress_rows(table: Table, size: pd.Series | None = None, concrete: pd.Seri
     Quantities come out in m, m2, a count or slabs. One in % is taken of its row's `size`, or refused if there is none.
     Unless it is known which rows are of `concrete`, a name that both surfaces have is read by its quantity's unit.
     """
-    written = table.text("distress")
-    key = written.map({name: _distress_key(name) for name in written.unique()})
-    of_asphalt, of_concrete = key.map(_OF_ASPHALT), key.map(_OF_CONCRETE)
-    slabs = in_slabs(table) if concrete is None else concrete
-    distress = of_concrete.where(slabs).fillna(of_asphalt).fillna(of_concrete)
-    table.refuse(distress.isna(), "distress", f"is not a distress. Expected 1 to 39, or {', '.join(DISTRESSES)}.")
+    distress = distresses_named(table, in_slabs(table) if concrete is None else concrete)
     sound = distress == NO_DISTRESS
     if concrete is not None:
         for surface, own, needs in (("asphalt", ~concrete, "unit_area_m2"), ("concrete", concrete, "slabs")):
@@ -65,7 +69,7 @@ def distress_rows(table: Table, size: pd.Series | None = None, concrete: pd.Seri
         ~sound & ~(quantity >= 0), "quantity", "is not an extent. Expected m, m2, a count or slabs, from 0 up."
     )
     ungraded = sound | distress.isin([name for name, each in DISTRESSES.items() if not each.graded])
-    severity = table.text("severity").str.lower().map(_SEVERITIES).mask(ungraded, "L")
+    severity = table.text("severity").str.lower().map(SEVERITY_WORDS).mask(ungraded, "L")
     table.refuse(severity.isna(), "severity", "is not a severity. Expected L, M or H.")
     return pd.DataFrame({"distress": distress, "severity": severity, "quantity": quantity.fillna(0)})
 

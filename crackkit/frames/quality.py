@@ -72,6 +72,16 @@ def finest_crack_mm(grey: np.ndarray, scale: Scale, valid: np.ndarray | None = N
     return worst_mm
 
 
+def detail_pct(grey: np.ndarray) -> float:
+    """The contrast of the road's fine grain, as a share of its brightness, in the direction that has least.
+
+    It depends on the road too, so it serves only to compare a camera with itself.
+    """
+    patches = _patches(grey)[::5]
+    fine = _power(patches)[..., FINE].mean(axis=2) / (patches.mean(axis=(1, 2))[:, None] + 1) ** 2
+    return round(100 * float(np.sqrt(np.median(fine, axis=0).min())), 3)
+
+
 def jpeg_rounding(data: bytes) -> float:
     """JPEG rounds each wave to a step, which adds a power of step squared over 12 to the waves that matter here."""
     with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data)) as header:

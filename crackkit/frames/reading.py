@@ -10,7 +10,7 @@ from scipy.ndimage import distance_transform_edt
 from crackkit.errors import FrameRejected
 from crackkit.frames.borders import inside_border, mend_columns
 from crackkit.frames.decoding import decode
-from crackkit.frames.quality import finest_crack_mm, jpeg_rounding, lit_blocks
+from crackkit.frames.quality import detail_pct, finest_crack_mm, jpeg_rounding, lit_blocks
 from crackkit.frames.rectify import Strip, near_strip
 from crackkit.frames.signature import WHOLE, Signature, boxes_of, grain_of
 from crackkit.scale import Scale
@@ -28,6 +28,7 @@ class Frame:
     valid: np.ndarray | None  # None where the rig ignores nothing, and there is no border
     signature: bytes
     finest_crack_mm: float
+    detail_pct: float
 
     @property
     def width_m(self) -> float:
@@ -91,7 +92,7 @@ def read_frame(picture: Encoded, rig: Rig, camera: str = "") -> Frame:
         boxes = boxes_of(lit if valid is None else lit & valid)
     if not len(boxes):
         raise FrameRejected("no road in view")
-    return Frame(grey, view.scale, valid, Signature(boxes, grain_of(grey)).to_bytes(), finest_mm)
+    return Frame(grey, view.scale, valid, Signature(boxes, grain_of(grey)).to_bytes(), finest_mm, detail_pct(judged))
 
 
 @lru_cache(maxsize=8)

@@ -26,7 +26,7 @@ FRAMES_SCHEMA = pa.schema(
     [
         *((name, pa.string()) for name in ("folder", "image", "digest", "reading", "device", "status", "reason")),
         *((name, pa.int64()) for name in ("size", "mtime_ns")),
-        *((name, pa.float64()) for name in ("width_m", "length_m", "finest_crack_mm", *FRAME_TIMES)),
+        *((name, pa.float64()) for name in ("width_m", "length_m", "finest_crack_mm", "detail_pct", *FRAME_TIMES)),
         ("crashed", pa.bool_()),  # true, or else null
         ("surface", pa.string()),
         ("concrete", pa.float64()),  # the chance of that surface
@@ -72,6 +72,7 @@ def process_frame(picture: Encoded, rig: Rig, camera: str, detector: Detector) -
         "length_m": frame.length_m,
         "signature": frame.signature,
         "finest_crack_mm": frame.finest_crack_mm,
+        "detail_pct": frame.detail_pct,
         "read_s": read - started,
         "detect_s": detected - read,
         "measure_s": time.perf_counter() - detected,

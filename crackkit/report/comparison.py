@@ -27,10 +27,10 @@ WITH every AS MATERIALIZED (
         -- Version 0.2 has no pci_basis, and a pci only where a unit was inspected.
         coalesce(units.pci, crack_pci) AS pci, coalesce(pci_basis = 'inspected', units.pci IS NOT NULL) AS inspected
     FROM units
-), last_seen AS (FROM newest(every, min_coverage()))
+), accepted AS (FROM every WHERE is_accepted(survey_id)), last_seen AS (FROM newest(accepted, min_coverage()))
 """
 _BEFORE_THE_LATEST_DAY = """NOT EXISTS (
-    FROM last_seen l WHERE l.unit_id = every.unit_id AND NOT coalesce(every.survey_date < l.survey_date, false)
+    FROM last_seen l WHERE l.unit_id = side.unit_id AND NOT coalesce(side.survey_date < l.survey_date, false)
 )"""
 
 
@@ -99,9 +99,8 @@ def compare(
         before, after = _sides(new, ["survey_date <= $1", "survey_date > $1 AND survey_date <= $2"], first, last)
     elif surveys:
         for survey_id in surveys:
-            if survey_id not in new.snapshot.surveys:
-                raise CrackkitError(f"{store} has no survey {survey_id!r}. crackkit status lists them.")
-        before, after = _sides(new, ["survey_id = $1", "survey_id = $2"], *surveys)
+            new.snapshot.entry(survey_id)
+        before, after = _sides(new, ["survey_id = $1", "survey_id = $2"], *surveys, among="every")
         if before.survey_date.min() > after.survey_date.max():
             before, after, surveys = after, before, surveys[::-1]
         title = f"Survey {surveys[0]} to {surveys[1]}"
@@ -121,9 +120,11 @@ def compare(
     return Comparison(title, _changes(units, noise), unmatched_km, noise)
 
 
-def _sides(store: Store, conditions: list[str], *parameters: object) -> list[pd.DataFrame]:
+def _sides(store: Store, conditions: list[str], *parameters: object, among: str = "accepted") -> list[pd.DataFrame]:
     """For each SQL condition, the latest scored units among those that meet it. The table is read once."""
-    chosen = "".join(f", side{side} AS (FROM every WHERE {condition})" for side, condition in enumerate(conditions))
+    chosen = "".join(
+        f", side{side} AS (FROM {among} side WHERE {condition})" for side, condition in enumerate(conditions)
+    )
     sides = [f"SELECT *, {side} AS side FROM newest(side{side}, min_coverage())" for side in range(len(conditions))]
     units = store.sql(f"{_UNITS}{chosen} {' UNION ALL '.join(sides)}", parameters).dropna(subset="pci")
     units["method"] = units.survey_id.map({name: entry.method for name, entry in store.snapshot.surveys.items()})
@@ -202,6 +203,8 @@ def _recipe_changes(old: Store, new: Store) -> str:
     then, now = old.snapshot.surveys, new.snapshot.surveys
     if any(then[name].model_sha256 != now[name].model_sha256 for name in then.keys() & now.keys()):
         changed.append("a rig's model")
+    for part, word in {"corrections": "corrections", "state": "which surveys count"}.items():
+        changed += [word] * any(vars(then[name])[part] != vars(now[name])[part] for name in then.keys() & now.keys())
     return f"changed: {', '.join(changed)}" if changed else "the same model and settings"
 
 

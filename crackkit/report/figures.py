@@ -4,9 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from crackkit.distresses import DISTRESSES, FROM_IMAGES, RATINGS
+from crackkit.distresses import FROM_IMAGES, RATINGS
 from crackkit.report.comparison import far_apart
 from crackkit.store.reader import Store
+from crackkit.store.snapshots import HELD
 
 LISTED_ROWS = 15
 
@@ -22,6 +23,7 @@ SELECT *, rating_of(pci) AS rating FROM (
             pci_basis = 'images' AND coalesce(patching_low_m2, patching_small_low_slabs) IS NULL
         ), 0) AS cracks_only_km,
         coalesce(sum(lane_km) FILTER (contains(flags, 'other_surface')), 0) AS other_surface_km,
+        count(*) FILTER (contains(flags, 'corrected') OR contains(flags, 'excluded')) AS corrected_units,
         list(DISTINCT if(surface = 'concrete', surface, 'asphalt')) AS surfaces,
         round(sum(pci * area_m2) / sum(area_m2) FILTER (pci IS NOT NULL), 1) AS pci,
         round(sum(crack_pci * area_m2) / sum(area_m2) FILTER (crack_pci IS NOT NULL), 1) AS crack_pci,
@@ -56,8 +58,8 @@ def figures(store: Store, chosen: str, units: pd.DataFrame) -> dict[str, Any]:
     starts = store.sql(_STARTS)
     return {
         "hidden_surveys": starts.survey_id[far_apart(starts.geometry, starts.latest)].unique().tolist(),
+        "held": [name for name, entry in store.snapshot.surveys.items() if entry.state == HELD],
         "snapshot": store.snapshot,
-        "distresses": {name: distress.title.capitalize() for name, distress in DISTRESSES.items()},
         "listed_rows": LISTED_ROWS,
         "headline": rows(_HEADLINE, {"fair": RATINGS["Fair"]})[0],
         "ratings": [(name, lowest, by_rating.get(name, 0)) for name, lowest in reversed(RATINGS.items())],

@@ -46,7 +46,8 @@ def hpms_rows(
     )
     others = store.sql(f"""
         SELECT route, from_m, to_m, 'no survey by the end of {year} answers for it' AS cause
-        FROM (FROM hpms WHERE {chosen} UNION ALL BY NAME FROM agency_road WHERE {routes}) ORDER BY route, from_m
+        FROM (FROM hpms WHERE {chosen} AND is_accepted(survey_id) UNION ALL BY NAME FROM agency_road WHERE {routes})
+        ORDER BY route, from_m
     """)
     left_out = _left_out(rows, pd.concat([unwritten, others], ignore_index=True))
     if rows.empty:

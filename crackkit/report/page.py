@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from crackkit.distresses import RATINGS
+from crackkit.distresses import DISTRESSES, RATINGS
 from crackkit.errors import CrackkitError
 from crackkit.report.exports import among
 from crackkit.report.figures import figures
@@ -52,7 +52,7 @@ SELECT to_json(list({{
     id: unit_id, section: section_id, survey: survey_id, date: survey_date, surface: surface, reason: reason,
     flags: flags, share: share, area: round(seen_area_m2 / share, 1), coverage: round(coverage, 3),
     m: round(coalesce(m, 10), 2), deducts: deducts, steps: steps, crackPci: crack_pci, basis: pci_basis,
-    slabs: round(slabs / share), spacing: round(crack_spacing_m, 2)
+    pci: pci, machinePci: machine_pci, slabs: round(slabs / share), spacing: round(crack_spacing_m, 2)
 }} ORDER BY n))
 FROM u LEFT JOIN deducts USING (n) LEFT JOIN steps USING (n) GROUP BY n // {UNITS_A_PACKET} ORDER BY min(n)
 """
@@ -76,7 +76,7 @@ def write_report(
         raise CrackkitError(f"{out}: the report is a web page. Name an .html file, or use crackkit export for tables.")
     reader = open_store(store, snapshot)
     chosen = among(reader, "route", routes)
-    reader.keep("units", chosen)
+    reader.keep("units", f"{chosen} AND is_accepted(survey_id)")
     reader.keep("latest_units")
     reader.keep("distresses", "survey_id IN (SELECT survey_id FROM latest_units)")
     listed = reader.sql(f"""
@@ -87,7 +87,7 @@ def write_report(
         raise CrackkitError(f"{store} has no sample units to report. crackkit status shows what became of its surveys.")
     pictured = _pictured(listed, [units] if isinstance(units, str) else units, pictures)
     with replacing(out) as draft:
-        page = _template().stream(
+        page = page_template("report.html").stream(
             **figures(reader, chosen, listed),
             pictured=pictured,
             overview=_packed(json.dumps(_overview(listed))),
@@ -134,9 +134,10 @@ def _packed(text: str) -> str:
     return base64.b64encode(gzip.compress(text.encode(), 5, mtime=0)).decode()
 
 
-def _template() -> jinja2.Template:
+def page_template(name: str, *folders: Path) -> jinja2.Template:
+    """From the report's templates, or from other `folders` whose pages are made of its parts."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("crackkit.report"),
+        loader=jinja2.FileSystemLoader([Path(__file__).with_name("templates"), *folders]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -145,5 +146,6 @@ def _template() -> jinja2.Template:
     )
     environment.filters["figure"] = lambda value, places=0: "\N{EN DASH}" if pd.isna(value) else f"{value:,.{places}f}"
     environment.filters["slug"] = lambda rating: "unscored" if pd.isna(rating) else rating.lower().replace(" ", "-")
+    environment.globals["distresses"] = {name: distress.title.capitalize() for name, distress in DISTRESSES.items()}
     environment.tests["known"] = pd.notna
-    return environment.get_template("report.html")
+    return environment.get_template(name)

@@ -2,6 +2,7 @@
 
 import base64
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -14,12 +15,13 @@ import pandas as pd
 import shapely
 import simplejpeg
 
+from crackkit.condition.geometry import as_driven
 from crackkit.errors import CrackkitError
-from crackkit.frames.reading import read_frame
+from crackkit.frames.reading import Frame, read_frame
 from crackkit.sources.rig import Rig
 from crackkit.sources.source import source_of
 from crackkit.store.runs import read_run
-from crackkit.store.snapshots import Snapshot
+from crackkit.store.snapshots import Entry, Snapshot
 
 # A unit of 60 x 3.6 m comes to four rows at 6 mm a pixel, and a larger one to no more pixels than that.
 ROW_LENGTH_PX, ROW_WIDTH_PX, UNIT_PIXELS = 2500, 600, 6e6
@@ -43,15 +45,26 @@ def unit_pictures(snapshot: Snapshot, survey_id: str, unit_ids: list[str]) -> li
         read("regions", [*_PLACE, "severity", "kind", "area_m2"]),
     )
     slabs = read("slabs", [*_PLACE, "distresses", "ends"])
-    drive = _Drive(Path(entry.source), rig, frames, *(found.to_pandas() for found in (cracks, regions, slabs)))
+    drive = _Drive(entry, rig, frames, *(found.to_pandas() for found in (cracks, regions, slabs)))
     stretches = read("stretches").to_pandas().query("counted").sort_values("along_from_m")
     with ThreadPoolExecutor() as pool:
         return list(pool.map(drive.rows, (stretches[stretches.unit_id == unit_id] for unit_id in unit_ids)))
 
 
+def picture_of(entry: Entry, rig: Rig, frame: Any) -> Frame:
+    """A row of `images`, read as it was measured. Cracks must not be drawn on some other picture."""
+    cause = "the file can no longer be read"
+    for folder in dict.fromkeys([entry.source, *entry.twins]):
+        with suppress(OSError, CrackkitError):
+            if (picture := source_of(Path(folder)).read_one(frame.image)).digest == frame.digest:
+                return read_frame(picture, rig, frame.camera)
+            cause = "the file has changed since it was measured"
+    raise CrackkitError(cause)
+
+
 @dataclass(frozen=True)
 class _Drive:
-    folder: Path
+    entry: Entry
     rig: Rig
     frames: pd.DataFrame
     cracks: pd.DataFrame
@@ -106,13 +119,11 @@ class _Drive:
         }
 
     def _paste(self, frame: Any, canvas: np.ndarray, near: np.ndarray, far: np.ndarray) -> str | None:
-        """Lay a frame between two corners, or say why not. Cracks must not be drawn on some other picture."""
+        """Lay a frame between two corners, or say why not."""
         try:
-            if (picture := source_of(self.folder).read_one(frame.image)).digest != frame.digest:
-                return "the file has changed since it was measured"
-            grey = read_frame(picture, self.rig, frame.camera).grey
-        except (OSError, CrackkitError):
-            return "the file can no longer be read"
+            grey = picture_of(self.entry, self.rig, frame).grey
+        except CrackkitError as error:
+            return str(error)
         small = cv2.resize(grey, np.maximum(far - near, 1)[::-1].tolist(), interpolation=cv2.INTER_AREA)
         turned, shift = cv2.rotate(small, cv2.ROTATE_90_CLOCKWISE), np.column_stack([np.eye(2), near])
         cv2.warpAffine(turned, shift, canvas.shape[::-1], canvas, cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT)
@@ -120,16 +131,10 @@ class _Drive:
 
 
 def _in_row(found: pd.DataFrame, corner_m: np.ndarray, end_m: float, pixel_m: float) -> pd.DataFrame:
-    """The cracks, regions or slabs that reach into a row, with their shapes in its `pixels`. They are stored by the
-    route's measure, which may run against the drive."""
+    """The cracks, regions or slabs that reach into a row, with their shapes in its `pixels`."""
     found = found[(found.along_from_m < end_m) & (found.along_to_m > corner_m[0])]
-    shapes = shapely.simplify(shapely.from_wkb(found.road_geometry.to_numpy(object)), pixel_m)
-    points, owners = shapely.get_coordinates(shapes, return_index=True)
-    owner = found.iloc[owners]
-    points[:, 0] -= np.where(owner.measure_falls, owner.to_m, owner.from_m)
-    points[owner.measure_falls.to_numpy(bool)] *= -1
-    points[:, 0] += owner.along_from_m.to_numpy()
-    return found.assign(pixels=shapely.set_coordinates(shapes, (points - corner_m) / pixel_m))
+    shapes = shapely.simplify(as_driven(found), pixel_m)
+    return found.assign(pixels=shapely.transform(shapes, lambda points: (points - corner_m) / pixel_m))
 
 
 def _path(lines: Any) -> str:

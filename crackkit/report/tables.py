@@ -43,7 +43,8 @@ def write_tables(tables: dict[str, Relation], path: Path | str) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """`drafting`, for a path that the user chose."""
     if any(
-        up.name in ("snapshots", *WORK_FOLDERS) and up.with_name("CURRENT").exists() for up in path.resolve().parents
+        up.name in ("snapshots", "corrections", *WORK_FOLDERS) and up.with_name("CURRENT").exists()
+        for up in path.resolve().parents
     ):
         raise CrackkitError(f"{path} is among a store's own files, which never change. Write it elsewhere.")
     if path.is_dir():

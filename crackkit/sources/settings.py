@@ -59,6 +59,7 @@ class SurveyInfo(Settings):
     lane: Label = "1"
     surface: Surface | None = None  # None leaves it to the pictures
     date: dt.date | None = None
+    control: bool = False  # a run to check the vehicle, which is no part of the network's condition
 
     @field_validator("lane")
     @classmethod

@@ -2,7 +2,8 @@
 
 from crackkit.digests import key, shared_digest
 from crackkit.shipped import model_path
-from crackkit.store.snapshots import Entry, Setup
+from crackkit.store.journal import behind
+from crackkit.store.snapshots import Entry, Setup, Snapshot
 
 # Raise a stage's number when its output changes. `reprocess` then does that stage again, and those after it.
 # `frames` is reading, detecting and measuring; `assemble` is planning, placing and joining.
@@ -26,5 +27,7 @@ def needs_its_folder(entry: Entry, setup: Setup) -> bool:
     return not same_frames or entry.assembly_version != VERSIONS["assemble"]
 
 
-def is_stale(entry: Entry, setup: Setup) -> bool:
-    return needs_its_folder(entry, setup) or entry.scoring != scoring_of(setup)
+def stale_in(snapshot: Snapshot, setup: Setup) -> set[str]:
+    """The surveys that would change if they were brought to this setup, this release and their corrections."""
+    scoring, surveys = scoring_of(setup), snapshot.surveys.items()
+    return {name for name, e in surveys if needs_its_folder(e, setup) or e.scoring != scoring} | {*behind(snapshot)}

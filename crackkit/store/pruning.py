@@ -16,6 +16,8 @@ from crackkit.store.files import draft_path, file_name, lock
 from crackkit.store.snapshots import current, model_copy, read_snapshot, snapshot_names
 
 KEEP_DAYS = 30
+# This file marks a snapshot that held only the corrections up to some click. It is kept for a day.
+PASSING = "passing"
 DAY_S = 86_400
 WORK_FOLDERS = ("inputs", "measured", "assemblies", "runs", "failures")
 # Whatever else a user has put in these folders is not ours to delete.
@@ -42,7 +44,8 @@ def prune(store: Path, keep_days: float = KEEP_DAYS) -> list[str]:
         if (latest := current(store)) is None:
             return []
         always = (latest.name, latest.manifest["parent"])
-        snapshots = [path for path in _older(store / "snapshots", keep_days) if path.name not in always]
+        passing = [path for path in _older(store / "snapshots", 1) if (path / PASSING).exists()]
+        snapshots = [path for path in {*_older(store / "snapshots", keep_days), *passing} if path.name not in always]
         # Moved aside first, so that half of a folder is never taken for the whole.
         doomed = [path.rename(draft_path(store)) for path in snapshots]
         unused = {path.name: path for folder in WORK_FOLDERS for path in _older(store / folder, keep_days)}
@@ -51,9 +54,9 @@ def prune(store: Path, keep_days: float = KEEP_DAYS) -> list[str]:
                 break
             snapshot = read_snapshot(store / "snapshots" / name)
             setup = snapshot.setup
-            used = [setup.model_file, setup.network_file, setup.observations_file]
+            used = [setup.model_file, setup.network_file, setup.observations_file, setup.work_file]
             for survey_id, entry in snapshot.surveys.items():
-                used += [entry.run_id, entry.assembly_id, file_name(survey_id, entry.method)]
+                used += [entry.run_id, entry.machine_run_id, entry.assembly_id, file_name(survey_id, entry.method)]
                 used += [model_copy(entry.model_sha256)] if entry.model_sha256 else []
             unused = {name: unused[name] for name in unused.keys() - used}
         doomed += [path.rename(draft_path(store)) for path in unused.values()]

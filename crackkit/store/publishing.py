@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from crackkit.digests import key
 from crackkit.errors import CrackkitError
 from crackkit.spelling import name_key
 from crackkit.store.files import appearing, discard, lock
+from crackkit.store.pruning import PASSING
 from crackkit.store.snapshots import (
     FORMAT,
     TRIAL_PREFIX,
@@ -19,6 +22,7 @@ from crackkit.store.snapshots import (
     number_of,
     pin,
     snapshot_names,
+    survey_rows,
 )
 
 
@@ -52,8 +56,21 @@ def publish(batch: Batch) -> Snapshot:
         absorbed = base.surveys.keys() - batch.surveys if base else set()
         kept = {name: entry for name, entry in (latest.surveys if latest else {}).items() if name not in absorbed}
         snapshot = _build(batch, "", latest, kept | batch.changes)
+        if _goes_on(batch, latest):
+            assert latest
+            (latest.path / PASSING).touch()
         _make_current(store, snapshot)
         return snapshot
+
+
+def publish_again(store: Path | str, action: str, change: Callable[[Batch], None]) -> Snapshot:
+    """Publish a change to the current snapshot, made afresh for as long as other writers get in first."""
+    store = pin(store).store
+    while True:
+        base = open_for_writing(store) or pin(store)
+        change(batch := Batch(store, action, base, base.setup))
+        with suppress(Overtaken):
+            return publish(batch)
 
 
 def rollback(store: Path | str, to: str | int | None = None) -> Snapshot:
@@ -86,6 +103,11 @@ def open_for_writing(store: Path) -> Snapshot | None:
     return latest
 
 
+def _goes_on(batch: Batch, parent: Snapshot | None) -> bool:
+    """An audit publishes at every click. To `rollback` and to pruning, a run of such snapshots is one."""
+    return bool(parent and batch.action == parent.manifest["action"] == "correct")
+
+
 def _check_compatible(batch: Batch, latest: Snapshot) -> None:
     base, changes = batch.base, batch.changes
     if latest.setup != batch.setup or batch.action == "reprocess":  # which must bring every survey along
@@ -104,8 +126,9 @@ def _check_compatible(batch: Batch, latest: Snapshot) -> None:
 def _build(batch: Batch, prefix: str, parent: Snapshot | None, surveys: dict[str, Entry]) -> Snapshot:
     import pyarrow.parquet as pq
 
+    from crackkit.store.audits import audit_rows
     from crackkit.store.runs import add_new_columns
-    from crackkit.store.schemas import SCHEMAS
+    from crackkit.store.schemas import SCHEMAS, table_of
 
     store = batch.store
     number = 1 + max(map(number_of, snapshot_names(store)), default=0)
@@ -118,7 +141,7 @@ def _build(batch: Batch, prefix: str, parent: Snapshot | None, surveys: dict[str
         "format": FORMAT,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "action": batch.action,
-        "parent": parent.name if parent else None,
+        "parent": parent and (parent.manifest["parent"] if _goes_on(batch, parent) else parent.name),
         "tables": list(SCHEMAS),
         "columns": columns,
         "recipe": vars(batch.setup),
@@ -128,8 +151,11 @@ def _build(batch: Batch, prefix: str, parent: Snapshot | None, surveys: dict[str
         for table in SCHEMAS:
             (draft / table).mkdir(parents=True)
         for entry in surveys.values():
-            for file in (store / "runs" / entry.run_id).iterdir():
-                os.link(file, f"{draft}/{file.stem}/{entry.run_id}.parquet")
+            # Plain strings, as a large store has tens of thousands of these.
+            for name in os.listdir(run := f"{store}/runs/{entry.run_id}"):  # noqa: PTH208
+                os.link(f"{run}/{name}", f"{draft}/{name.removesuffix('.parquet')}/{entry.run_id}.parquet")
+        for table, rows in {"surveys": survey_rows(surveys), "audit_units": audit_rows(store)}.items():
+            pq.write_table(table_of(rows, SCHEMAS[table]), draft / table / "all.parquet")
         for table, schema in SCHEMAS.items():
             if not any((draft / table).iterdir()):  # DuckDB takes a glob that matches nothing for an error
                 pq.write_table(schema.empty_table(), draft / table / "empty.parquet")

@@ -4,7 +4,7 @@ import glob
 import re
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -14,7 +14,7 @@ import duckdb
 
 from crackkit.distresses import DISTRESSES, RATINGS
 from crackkit.errors import CrackkitError
-from crackkit.store.snapshots import Snapshot, pin
+from crackkit.store.snapshots import ACCEPTED, FORMAT, Snapshot, pin, survey_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +24,7 @@ _RATED = " ".join(f"WHEN pci >= {lowest} THEN '{name}'" for name, lowest in reve
 _TYPES = ", ".join(str((d.name, d.surface, d.number, d.unit, d.title)) for d in DISTRESSES.values())
 _VIEWS += f"""CREATE MACRO rating_of(pci) AS CASE {_RATED} END;
 CREATE VIEW distress_types AS FROM (VALUES {_TYPES}) AS t(distress, surface, number, quantity_unit, title);"""
+_CORRECTED = ("units", "sections", "distresses", "cracks", "regions", "slabs", "hpms")
 _DEFINITION = re.compile(r"CREATE (?:VIEW|MACRO) (\w+)[^;]*")
 
 
@@ -37,7 +38,7 @@ class Store:
         self._connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
         self._connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
         self._unmade = {found[1]: found[0] for found in _DEFINITION.finditer(_VIEWS)} | _stored(snapshot)
-        if "columns" not in snapshot.manifest:
+        if snapshot.manifest["format"] < FORMAT:
             self._add_new_columns()
         self.names = [name for name, statement in self._unmade.items() if statement.startswith("CREATE VIEW")]
 
@@ -72,7 +73,7 @@ class Store:
     def keep(self, view: str, where: str = "true") -> None:
         """Work a view out once and hold these rows of it in memory, for a job that asks it many questions."""
         with plain_errors():
-            self._make(self.checked(view))
+            self._make(f"{self.checked(view)} {where}")
             self._connection.execute(f"CREATE TEMP TABLE IF NOT EXISTS {view} AS FROM {view} WHERE {where}")
             self._connection.execute(f"CREATE OR REPLACE VIEW memory.{view} AS FROM temp.{view}")
 
@@ -83,10 +84,11 @@ class Store:
 
     def _add_new_columns(self) -> None:
         """What has been added since the release that wrote the snapshot reads as null, or as an empty table."""
-        from crackkit.store.schemas import SCHEMAS
+        from crackkit.store.schemas import SCHEMAS, table_of
 
         for name, schema in SCHEMAS.items():
-            self._connection.register(f"_{name}_today", schema.empty_table())
+            rows = survey_rows(self.snapshot.surveys) if name == "surveys" else []
+            self._connection.register(f"_{name}_today", table_of(rows, schema))
             stored = self._unmade.get(name)
             self._unmade[name] = f"{stored} UNION ALL BY NAME" if stored else f"CREATE VIEW {name} AS"
             self._unmade[name] += f" FROM _{name}_today"
@@ -143,13 +145,37 @@ def _stored(snapshot: Snapshot) -> dict[str, str]:
     no_road = "(SELECT '' AS route, 0.0 AS from_m, 0.0 AS to_m, '' AS section_id, '' AS name LIMIT 0)"
     road = parquet(snapshot.store / "inputs", setup.network_file) if setup.network_file else no_road
     road_columns = "route, from_m, to_m, section_id::VARCHAR AS section_id, name::VARCHAR AS name"
+    no_work = "(SELECT '' AS section_id, current_date AS date, '' AS treatment LIMIT 0)"
+    work = parquet(snapshot.store / "inputs", setup.work_file) if setup.work_file else no_work
+    entries = snapshot.manifest["surveys"].items()
+    left_out = [literal(name) for name, entry in entries if entry.get("state", ACCEPTED) != ACCEPTED]
+    corrected = {name: entry["machine_run_id"] for name, entry in entries if entry.get("machine_run_id")}
+
+    def uncorrected(table: str) -> str:
+        """A corrected survey's own run is kept beside the one that is published."""
+        own = [
+            file
+            for run_id in corrected.values()
+            if (file := snapshot.store / f"runs/{run_id}/{table}.parquet").exists()
+        ]
+        files = f"[{', '.join(literal(glob.escape(str(file))) for file in own)}]"
+        theirs = f" UNION ALL BY NAME FROM read_parquet({files}, hive_partitioning = false, union_by_name = true)"
+        return f"FROM {table} WHERE {_not_among(map(literal, corrected))}" + theirs * bool(own)
+
     return {
+        **{f"machine_{name}": f"CREATE VIEW machine_{name} AS {uncorrected(name)}" for name in _CORRECTED},
+        "is_accepted": f"CREATE MACRO is_accepted(survey_id) AS {_not_among(left_out)}",
+        "recorded_work": f"CREATE VIEW recorded_work AS SELECT section_id, date::DATE AS date, treatment FROM {work}",
         **{
             name: f"CREATE VIEW {name} AS FROM {parquet(snapshot.table(name), '*.parquet')}" for name in snapshot.tables
         },
         "agency_road": f"CREATE VIEW agency_road AS SELECT {road_columns} FROM {road}",
         "min_coverage": f"CREATE MACRO min_coverage() AS {setup.scoring['min_coverage']:f}",
     }
+
+
+def _not_among(literals: Iterable[str]) -> str:
+    return f"survey_id NOT IN ({', '.join(names)})" if (names := list(literals)) else "true"
 
 
 def _words(text: str) -> set[str]:

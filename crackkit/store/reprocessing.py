@@ -5,7 +5,7 @@ from pathlib import Path
 
 from crackkit.errors import CrackkitError
 from crackkit.store.failures import cause_of, clear_failure, record_failure
-from crackkit.store.keys import is_stale, needs_its_folder
+from crackkit.store.keys import needs_its_folder, stale_in
 from crackkit.store.publishing import Batch, open_for_writing
 from crackkit.store.setups import Choices, read_choices
 from crackkit.store.snapshots import Entry, Snapshot, pin
@@ -34,7 +34,7 @@ class Reprocessing:
 
     def has_work(self) -> bool:
         setup = self.amendment.applied_to(self.base.setup)
-        return bool(self.routes) or setup != self.base.setup or any(is_stale(e, setup) for e in self.chosen.values())
+        return bool(self.routes) or setup != self.base.setup or bool(stale_in(self.base, setup))
 
     def new_batch(self) -> Batch:
         """Of the store as it is now, so that surveys which were ingested meanwhile are caught up with."""

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from crackkit.sources.settings import SurveyInfo
 from crackkit.store.files import appearing
-from crackkit.store.schemas import SCHEMAS
+from crackkit.store.schemas import RUN_SCHEMAS, SCHEMAS
 
 Value = TypeVar("Value")
 
@@ -39,19 +39,25 @@ def read_assembly(store: Path, assembly_id: str, kind: type[Value]) -> Value:
 
 
 def read_info(store: Path, assembly_id: str) -> SurveyInfo:
-    values = json.loads((assembly_folder(store, assembly_id) / "values.json").read_bytes())
-    return SurveyInfo.model_validate(values["info"])
+    return SurveyInfo.model_validate(read_part(store, assembly_id, "info"))
 
 
 def read_files(store: Path, assembly_id: str) -> pd.DataFrame:
     """The image files that an assembly was made from."""
-    return _read_frame(assembly_folder(store, assembly_id) / "files.parquet")
+    return read_part(store, assembly_id, "files")
+
+
+def read_part(store: Path, assembly_id: str, field: str) -> Any:
+    """One field of an assembly, such as `images` or `placement/seen`: a data frame, or a plain value."""
+    path = assembly_folder(store, assembly_id) / field
+    file = path.with_suffix(".parquet")
+    return _read_frame(file) if file.exists() else json.loads(path.with_name("values.json").read_bytes())[path.name]
 
 
 def write_run(store: Path, run_id: str, tables: dict[str, pa.Table]) -> None:
     with appearing(store, run_folder(store, run_id)) as draft:
         draft.mkdir()
-        for name, schema in SCHEMAS.items():
+        for name, schema in RUN_SCHEMAS.items():
             if tables[name].num_rows:
                 table = tables[name].select(schema.names).cast(schema)
                 pq.write_table(table, draft / f"{name}.parquet", compression="zstd")

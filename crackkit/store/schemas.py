@@ -1,5 +1,7 @@
 """The columns of every published table. Scoring defines its own; those about files and processing are here."""
 
+from typing import Any
+
 import pyarrow as pa
 
 from crackkit.condition import schemas as condition
@@ -33,6 +35,7 @@ IMAGES = _schema(
         "The finest crack that the picture could still show, for its pixels, blur and noise. Also given for a frame "
         "that is rejected for it; null where no detail shows at all, and for frames measured by crackkit 0.2.",
     ),
+    ("detail_pct", _NUMBER, "The contrast of the road's fine grain. It falls when the camera loses its focus."),
     ("surface", _TEXT, "`asphalt`, `concrete` or `unpaved`, as the model sees it. Null if it knows no surfaces."),
     ("digest", _TEXT, "The first 16 hexadecimal digits of the file's SHA-256."),
 )
@@ -67,4 +70,40 @@ RUNS = _schema(
     ("score_s", _NUMBER, "Seconds to score."),
 )
 
-SCHEMAS: dict[str, pa.Schema] = {"images": IMAGES, **condition.SCHEMAS, "runs": RUNS}
+SURVEYS = _schema(
+    "A survey, and whether it counts.",
+    ("survey_id", _TEXT, "The survey."),
+    ("state", _TEXT, "`accepted`, `held`, `withdrawn` or `control`. Only the accepted count in the `latest_` views."),
+    ("reason", _TEXT, "Why it is held or a control run, or what the person who decided said."),
+    ("author", _TEXT, "Who accepted or withdrew it. Null if nobody has."),
+    ("made_at", _TIME, "When."),
+    ("survey_date", pa.date32(), "The day of the drive, if known."),
+)
+
+AUDIT_UNITS = _schema(
+    "A sample unit in the queue of an audit.",
+    ("audit", _TEXT, "The audit's name."),
+    ("chosen", _TEXT, "`sample` if its units were drawn at random, or `worth a look`."),
+    ("population", _COUNT, "The number of scored units that they were chosen from."),
+    *(
+        (name, _NUMBER, "That setting, as it was when the audit began.")
+        for name in ("audit_points", "audit_share", "audit_bias_points")
+    ),
+    ("survey_id", _TEXT, "The survey."),
+    ("unit_id", _TEXT, "The unit, by the id that it then had."),
+    ("outcome", _TEXT, "`passed` or `corrected`. Null until it is checked."),
+    ("machine_pci", _NUMBER, "Its score without corrections, when it was checked."),
+    ("pci", _NUMBER, "Its score with them."),
+    ("author", _TEXT, "Who checked it."),
+    ("made_at", _TIME, "When."),
+)
+
+# Each survey has a file of its own in these.
+RUN_SCHEMAS: dict[str, pa.Schema] = {"images": IMAGES, **condition.SCHEMAS, "runs": RUNS}
+SCHEMAS = RUN_SCHEMAS | {"surveys": SURVEYS, "audit_units": AUDIT_UNITS}
+
+
+def table_of(rows: list[dict[str, Any]], schema: pa.Schema) -> pa.Table:
+    """From records as JSON keeps them, with their dates and times as text."""
+    as_text = pa.schema(field.with_type(_TEXT) if pa.types.is_temporal(field.type) else field for field in schema)
+    return pa.Table.from_pylist(rows, as_text).cast(schema)

@@ -31,12 +31,14 @@ class Choices(TypedDict, total=False):
     network: str | Path | None
     sections: str | Path | None
     observations: str | Path | None
+    work: str | Path | None
 
 
 class Scoring(NamedTuple):
     settings: "ScoringSettings"
     network: "RoadNetwork | None"
     observations: "pd.DataFrame | None"
+    work: "pd.DataFrame | None"
 
 
 @dataclass(frozen=True)
@@ -110,24 +112,24 @@ def read_choices(choices: Choices, *, new_store: bool, completing: Snapshot | No
 
 
 def load_scoring(store: Path, setup: Setup) -> Scoring:
-    return _scoring(store / "inputs", json.dumps(setup.scoring), setup.network_file, setup.observations_file)
+    files = setup.network_file, setup.observations_file, setup.work_file
+    return _scoring(store / "inputs", json.dumps(setup.scoring), *files)
 
 
 @lru_cache(maxsize=1)  # the files are named by their content, so they never change
-def _scoring(inputs: Path, settings: str, network_file: str | None, observations_file: str | None) -> Scoring:
+def _scoring(inputs: Path, settings: str, network_file: str | None, *tables: str | None) -> Scoring:
     import pandas as pd
     import pyarrow.parquet as pq
 
     from crackkit.condition.settings import ScoringSettings
 
-    network = observations = None
+    network = None
     if network_file:
         from crackkit.locate.roads.routes import RoadNetwork
 
         network = RoadNetwork.from_table(pq.ParquetFile(inputs / network_file).read())
-    if observations_file:
-        observations = pd.read_parquet(inputs / observations_file)
-    return Scoring(ScoringSettings.model_validate_json(settings), network, observations)
+    observations, work = (pd.read_parquet(inputs / file) if file else None for file in tables)
+    return Scoring(ScoringSettings.model_validate_json(settings), network, observations, work)
 
 
 def with_rig_model(store: Path, setup: Setup, model: str, surveys: Iterable[Entry]) -> Setup:
@@ -160,4 +162,8 @@ def _tables(choices: Choices, completing: Snapshot | None) -> dict[str, bytes]:
         from crackkit.condition.observations import read_observations
 
         tables["observations"] = read_observations(observations).to_parquet()
+    if work := choices.get("work"):
+        from crackkit.condition.work import read_work
+
+        tables["work"] = read_work(work).to_parquet()
     return tables

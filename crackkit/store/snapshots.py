@@ -1,7 +1,8 @@
 """Snapshots: what the store held at one moment. A snapshot never changes, so whoever pins one reads whole surveys."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,8 @@ from typing import Any
 from crackkit.errors import CrackkitError
 from crackkit.sources.deliveries import Delivery
 
-FORMAT = 2
+FORMAT = 3
+ACCEPTED, HELD, WITHDRAWN, CONTROL = "accepted", "held", "withdrawn", "control"
 TRIAL_PREFIX = "trial-"
 
 
@@ -22,6 +24,7 @@ class Setup:
     scoring: dict[str, Any]
     network_file: str | None = None
     observations_file: str | None = None
+    work_file: str | None = None
 
     @property
     def model_file(self) -> str:
@@ -50,6 +53,19 @@ class Entry:
     model_sha256: str | None = None
     device: str = "cpu"  # the kind that measured its frames
     assembly_version: int = 0
+    respelt: dict[str, str] = field(default_factory=dict)  # its route, direction or lane, as the store spells them
+    state: str = ACCEPTED
+    reason: str | None = None
+    decided: dict[str, str] | None = None  # the author and time, if a person gave it its state
+    detail: dict[str, float] = field(default_factory=dict)  # of its pictures, by a key for each camera
+    absorbed: list[str] = field(default_factory=list)  # surveys that were parts of it, whose corrections it keeps
+    corrections: int = 0  # the records of its journal that are in its run
+    machine_run_id: str | None = None  # the run without them, if there are any
+
+    def with_review_of(self, before: "Entry | None") -> "Entry":
+        """What has been decided of a survey outlasts its being measured again."""
+        kept = ("state", "reason", "decided", "detail", "absorbed")
+        return replace(self, **{name: getattr(before, name) for name in kept}) if before else self
 
     def accounts_for(self, delivery: Delivery) -> bool:
         """Whether taking the folder again, as it is now, would change nothing."""
@@ -94,6 +110,12 @@ class Snapshot:
                 found.setdefault(folder, {})[survey_id] = entry
         return found
 
+    def entry(self, survey_id: str) -> Entry:
+        if survey_id not in self.surveys:
+            like = "".join(f" Did you mean {name}?" for name in get_close_matches(survey_id, self.surveys, 1))
+            raise CrackkitError(f"{self.store} has no survey {survey_id!r}.{like} crackkit status lists them.")
+        return self.surveys[survey_id]
+
     @property
     def tables(self) -> list[str]:
         return list(self.manifest["tables"])
@@ -101,6 +123,15 @@ class Snapshot:
     def table(self, name: str) -> Path:
         """The folder of a table's files. It holds at least one, so that a glob always matches."""
         return self.path / name
+
+
+def survey_rows(surveys: dict[str, Entry]) -> list[dict[str, Any]]:
+    """Those of the `surveys` table."""
+    return [
+        {"survey_id": name, "state": entry.state, "reason": entry.reason, "survey_date": entry.date}
+        | (entry.decided or {})
+        for name, entry in sorted(surveys.items())
+    ]
 
 
 def model_copy(sha256: str) -> str:

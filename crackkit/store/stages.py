@@ -20,13 +20,15 @@ from crackkit.locate.plan import SurveyPlan
 from crackkit.sources.deliveries import StillChanging, look_at
 from crackkit.sources.listing import printable
 from crackkit.store import keys, runs
+from crackkit.store.anchors import Anchored, Placer, frames_of
 from crackkit.store.files import file_name, lock
 from crackkit.store.intake.planning import Planned
+from crackkit.store.journal import Record, read_journal, with_undoing
 from crackkit.store.measured import MeasuredFrames
 from crackkit.store.pruning import reuse
 from crackkit.store.publishing import Batch
 from crackkit.store.roads import usual_spelling
-from crackkit.store.schemas import IMAGES, RUNS
+from crackkit.store.schemas import IMAGES, RUNS, SCHEMAS
 from crackkit.store.setups import load_scoring, with_rig_model
 from crackkit.store.snapshots import Entry, Setup
 
@@ -118,28 +120,51 @@ def assemble(survey: Survey, new_frames: int, frames_s: float) -> Entry:
         model_sha256=setup.model_sha256 if plan.rig.model else None,
         device=survey.device,
         assembly_version=keys.VERSIONS["assemble"],
-    )
+    ).with_review_of(before)
 
 
 def score(survey_id: str, entry: Entry, batch: Batch) -> Entry:
-    """The entry with its assembly scored by the batch's settings. No image is needed."""
-    store, scoring, respelt = batch.store, keys.scoring_of(batch.setup), _respelt(survey_id, entry, batch)
+    """The entry with its assembly scored by the batch's settings, and again with its corrections. It needs no image."""
+    store, scoring = batch.store, keys.scoring_of(batch.setup)
+    respelt = entry.respelt if entry.scoring == scoring else _respelt(survey_id, entry, batch)
+    entry = replace(entry, respelt=respelt)
     run_id = file_name(survey_id, entry.assembly_id, scoring, entry.source, *respelt.items())
-    entry = replace(entry, run_id=run_id, scoring=scoring)
-    with lock(store, file_name(survey_id, entry.method)):
-        if not reuse(store, runs.run_folder(store, run_id)):
-            runs.write_run(store, run_id, _tables(survey_id, entry, batch, respelt))
+    runs_wanted = [replace(entry, run_id=run_id, scoring=scoring, corrections=0, machine_run_id=None)]
+    if journal := read_journal(store, survey_id, entry):
+        corrected_id = file_name(survey_id, run_id, journal)
+        runs_wanted.append(
+            replace(runs_wanted[0], run_id=corrected_id, corrections=len(journal), machine_run_id=run_id)
+        )
+    for entry in runs_wanted:
+        with lock(store, file_name(survey_id, "scoring")):
+            if not reuse(store, runs.run_folder(store, entry.run_id)):
+                tables = _tables(survey_id, entry, batch, journal[: entry.corrections])
+                runs.write_run(store, entry.run_id, tables)
     units = runs.read_run(store, run_id, "units", ["route", "survey_date"]).to_pydict()
     day = next(filter(None, units["survey_date"]), None)
     return replace(entry, routes=sorted(set(units["route"])), date=day.isoformat() if day else None)
 
 
-def _tables(survey_id: str, entry: Entry, batch: Batch, respelt: dict[str, str]) -> dict[str, pa.Table]:
+def _placed_corrections(store: Path, entry: Entry, journal: list[Record]) -> pd.DataFrame:
+    """As scoring takes them."""
+    placer, records = Placer(frames_of(store, entry.assembly_id)), with_undoing(journal)
+    rows = pd.DataFrame(records).reindex(columns=[*SCHEMAS["corrections"].names, "was", "drawn"])
+    shapes = [None if one["undone_by"] else placer.place(Anchored.of(one["shape"])) for one in records]
+    times = {name: pd.to_datetime(rows[name], utc=True, format="ISO8601") for name in ("made_at", "undone_at")}
+    return rows.assign(geometry=[shape or None for shape in shapes], **times)
+
+
+def _tables(survey_id: str, entry: Entry, batch: Batch, journal: list[Record]) -> dict[str, pa.Table]:
     started, setup = time.perf_counter(), batch.setup
     pa.default_memory_pool().release_unused()
     assembly = runs.read_assembly(batch.store, entry.assembly_id, Assembly)
-    info, placement = assembly.info.model_copy(update=respelt), assembly.placement
-    tables = score_survey(survey_id, info, placement, assembly.cracks, *load_scoring(batch.store, setup))
+    info, placement = assembly.info.model_copy(update=entry.respelt), assembly.placement
+    settings, network, observations, _ = load_scoring(batch.store, setup)
+    corrections = _placed_corrections(batch.store, entry, journal) if journal else None
+    tables = score_survey(survey_id, info, placement, assembly.cracks, settings, network, observations, corrections)
+    if entry.machine_run_id:  # corrections do not move the units
+        own = runs.read_run(batch.store, entry.machine_run_id, "units", ["pci"])["pci"]
+        tables["units"] = tables["units"].drop_columns("machine_pci").append_column("machine_pci", own)
     images = assembly.images.assign(survey_id=survey_id).reindex(columns=IMAGES.names)  # older assemblies lack some
     run = assembly.facts | {
         "survey_id": survey_id,

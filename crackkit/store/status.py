@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crackkit.store.failures import Failure, read_failures
-from crackkit.store.keys import is_stale
+from crackkit.store.keys import stale_in
 from crackkit.store.scores import SurveyScores
-from crackkit.store.snapshots import Setup, current, pin, read_snapshot, snapshot_names
+from crackkit.store.snapshots import HELD, Setup, current, pin, read_snapshot, snapshot_names
 
 LISTED = 20
 
@@ -17,10 +17,12 @@ class SurveyStatus(NamedTuple):
     date: str | None
     routes: list[str]
     source: str
-    stale: bool  # not made with its model as that is now, the store's settings and this release
+    stale: bool  # not made with its model as that is now, the store's settings, this release and its corrections
     source_found: bool
     model: str | None  # its rig's own
     run_id: str
+    state: str
+    reason: str | None
 
 
 class SnapshotStatus(NamedTuple):
@@ -44,7 +46,7 @@ class Status:
         return self.text()
 
     def text(self, most: int | None = LISTED) -> str:
-        """With at most so many surveys and snapshots. Failures and stale surveys are always listed in full."""
+        """With at most so many surveys and snapshots. Failures, and stale and held surveys, are all listed."""
         lines = [f"Store: {self.store}"]
         if self.setup:
             lines += [
@@ -64,13 +66,15 @@ class Status:
         lines += _section(
             "Stale surveys, for crackkit reprocess", [[s.survey_id, _source(s)] for s in self.surveys if s.stale]
         )
+        held = [[s.survey_id, s.reason or ""] for s in self.surveys if s.state == HELD]
+        lines += _section("Held surveys, for crackkit accept or withdraw", held)
         lines += _section("Failures", [[f.at, f.action, f.subject, f.cause] for f in self.failures])
         return "\n".join(lines)
 
     def _row(self, survey: SurveyStatus) -> list[str]:
         routes = " ".join(survey.routes[:3]) + " ..." * (len(survey.routes) > 3)
         scores = SurveyScores.of(self.store, survey.run_id)
-        return [survey.survey_id, survey.date or "undated", routes, str(scores), _source(survey)]
+        return [survey.survey_id, survey.state, survey.date or "undated", routes, str(scores), _source(survey)]
 
 
 def status(store: Path | str) -> Status:
@@ -80,16 +84,19 @@ def status(store: Path | str) -> Status:
     if failures and current(store) is None:
         return Status(store, None, None, [], [], failures)
     latest = pin(store)
+    stale = stale_in(latest, latest.setup)
     surveys = [
         SurveyStatus(
             name,
             entry.date,
             entry.routes,
             entry.source,
-            is_stale(entry, latest.setup),
+            name in stale,
             Path(entry.source).is_dir(),
             entry.model,
             entry.run_id,
+            entry.state,
+            entry.reason,
         )
         for name, entry in latest.surveys.items()
     ]

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from crackkit.store.scores import SurveyScores
-from crackkit.store.snapshots import TRIAL_PREFIX, Entry, Snapshot
+from crackkit.store.snapshots import ACCEPTED, HELD, TRIAL_PREFIX, Entry, Snapshot
 
 DETAILED_SURVEYS, LISTED_SURVEYS, WORST_UNITS, NAMED_REJECTS = 3, 50, 3, 3
 
@@ -17,6 +17,8 @@ class SurveySummary:
     run: dict[str, Any] = field(repr=False)  # its row of `runs`
     rejects: dict[str, str] = field(repr=False)  # image to reason
     scores: SurveyScores = field(repr=False)
+    state: str
+    unmatched: int  # corrections that no longer match
 
     @classmethod
     def of(cls, store: Path, survey_id: str, outcome: str, entry: Entry) -> "SurveySummary":
@@ -25,7 +27,8 @@ class SurveySummary:
         (run,) = read_run(store, entry.run_id, "runs").to_pylist()
         images = read_run(store, entry.run_id, "images", ["image", "status", "reason"])
         rejects = {row["image"]: row["reason"] for row in images.to_pylist() if row["status"] == "rejected"}
-        return cls(survey_id, outcome, run, rejects, SurveyScores.of(store, entry.run_id))
+        unmatched = read_run(store, entry.run_id, "corrections", ["matches"])["matches"].to_pylist().count(False)
+        return cls(survey_id, outcome, run, rejects, SurveyScores.of(store, entry.run_id), entry.state, unmatched)
 
     @property
     def worst_units(self) -> list[dict[str, Any]]:
@@ -46,7 +49,10 @@ class SurveySummary:
             parts += [f"{run['length_km']:,.3f} km", f"{run['crack_length_m']:,.1f} m of crack", str(self.scores)]
         if self.scores.other_surface:
             parts.append(f"units whose pictures show another surface than was stated: {self.scores.other_surface:,}")
-        return f"{self.survey_id} ({self.outcome}): {', '.join(parts)}"
+        if self.unmatched:
+            parts.append(f"corrections that no longer match: {self.unmatched:,} (see corrections.matches)")
+        outcome = self.outcome if self.state == ACCEPTED else f"{self.outcome}, {self.state}"
+        return f"{self.survey_id} ({outcome}): {', '.join(parts)}"
 
     def __str__(self) -> str:
         return "\n  ".join([self.headline(), *self.details(), *(f"note: {note}" for note in self.run["notes"])])
@@ -64,7 +70,7 @@ class SurveySummary:
 
 @dataclass
 class Summary:
-    """`waiting` and `failed` map a folder, or a survey, to the cause. `snapshot` holds the results."""
+    """`waiting`, `failed` and `held` map a folder, or a survey, to the cause. `snapshot` holds the results."""
 
     store: Path
     snapshot: str | None = None
@@ -73,6 +79,7 @@ class Summary:
     unchanged: int = 0
     waiting: dict[str, str] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
+    held: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -97,7 +104,9 @@ class Summary:
     def record(self, snapshot: Snapshot, outcomes: dict[str, str]) -> None:
         self.snapshot = snapshot.name
         for survey_id, outcome in outcomes.items():
-            self.surveys.append(SurveySummary.of(self.store, survey_id, outcome, snapshot.surveys[survey_id]))
+            self.surveys.append(SurveySummary.of(self.store, survey_id, outcome, entry := snapshot.surveys[survey_id]))
+            if entry.state == HELD and outcome != "reprocessed":
+                self.held[survey_id] = entry.reason or ""
 
     def __str__(self) -> str:
         return "\n".join([*self._survey_lines(), *self._failure_lines(), *self.notes, self._whereabouts()])
@@ -107,7 +116,8 @@ class Summary:
         return "\n".join([*self._failure_lines(), self._whereabouts(), *self.notes, *self._survey_lines()])
 
     def _failure_lines(self) -> list[str]:
-        return [f"FAILED: {name}: {cause}" for name, cause in self.failed.items()]
+        held = [f"HELD: {name}: {cause} It counts once you run crackkit accept." for name, cause in self.held.items()]
+        return [f"FAILED: {name}: {cause}" for name, cause in self.failed.items()] + held
 
     def _survey_lines(self) -> list[str]:
         lines = []

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 
 from crackkit.store.reader import Store
 from crackkit.store.roads import ROAD, on_routes, overlap_m, units_of
-from crackkit.store.snapshots import Snapshot
+from crackkit.store.snapshots import ACCEPTED, Snapshot
 
 LEAST_M = 0.5
 
 
 def superseding(snapshot: Snapshot, survey_ids: Iterable[str]) -> list[str]:
     """A sentence for each pair of surveys, with one of these in it, where one counts and the other has a result."""
-    surveys, pairs = snapshot.surveys, set()
-    for name in survey_ids:
+    surveys, pairs = {name: entry for name, entry in snapshot.surveys.items() if entry.state == ACCEPTED}, set()
+    for name in surveys.keys() & survey_ids:
         for other in on_routes(surveys, surveys[name].routes).keys() - {name}:
             pairs |= {(name, other), (other, name)}
     if not pairs:

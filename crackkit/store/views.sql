@@ -31,11 +31,12 @@ WHERE kept_m > 0.2 * (to_m - from_m);  -- an old score does not live on in a sli
 
 -- Ends and extents are those of the piece kept, so that a plain sum counts each metre once.
 CREATE MACRO latest(source) AS TABLE
+WITH counting AS (FROM query_table(source) WHERE is_accepted(survey_id))
 SELECT COLUMNS(lambda name: name NOT SIMILAR TO '.*_m2|.*_length_m|.*slabs|.*_(low|medium|high)_(m|count)'),
     share * COLUMNS('_m2$|_length_m$|slabs$|_(low|medium|high)_(m|count)$')
 FROM (
     SELECT * EXCLUDE (kept_from_m, kept_to_m) REPLACE (kept_from_m AS from_m, kept_to_m AS to_m)
-    FROM newest(source, min_coverage())
+    FROM newest(counting, min_coverage())
 );
 
 -- Units that version 0.2 scored have no pci_basis, and a pci only where they were inspected.
@@ -73,6 +74,7 @@ WITH u AS MATERIALIZED (
     FROM latest_units
 ), entered AS MATERIALIZED (
     SELECT DISTINCT section_id, route, direction, lane, from_m, to_m FROM sections SEMI JOIN agency_road USING (route)
+    WHERE is_accepted(survey_id)
 ), not_entered AS (
     SELECT section_id, route, direction, lane, a.from_m, a.to_m
     FROM agency_road a JOIN entered e USING (section_id, route)
@@ -142,9 +144,11 @@ FROM unit_work GROUP BY ALL;
 
 -- Runs of units that the newest survey of them saw too little of, whatever older ones saw.
 CREATE VIEW drive_again AS
-WITH marked AS (
+WITH counting AS (
+    FROM units WHERE is_accepted(survey_id)
+), marked AS (
     SELECT *, coalesce(kept_from_m > 0.01 + lag(kept_to_m) OVER lane_order, true) AS starts_run
-    FROM newest(units, 0) WHERE coverage < min_coverage()
+    FROM newest(counting, 0) WHERE coverage < min_coverage()
     WINDOW lane_order AS (PARTITION BY survey_id, route, direction, lane ORDER BY kept_from_m)
 )
 SELECT route, direction, lane, min(kept_from_m) AS from_m, max(kept_to_m) AS to_m, sum(lane_km) AS lane_km,
@@ -161,7 +165,7 @@ WITH ends AS (
     SELECT route, unnest([least(from_m, to_m), greatest(from_m, to_m)]) AS at_m, unnest([1, -1]) AS road, 0 AS unit
     FROM agency_road
     UNION ALL
-    SELECT route, unnest([from_m, to_m]), 0, unnest([1, -1]) FROM units
+    SELECT route, unnest([from_m, to_m]), 0, unnest([1, -1]) FROM units WHERE is_accepted(survey_id)
 ), states AS (
     SELECT route, at_m, sum(sum(road)) OVER along > 0 AND sum(sum(unit)) OVER along = 0 AS missed
     FROM ends GROUP BY route, at_m WINDOW along AS (PARTITION BY route ORDER BY at_m)
@@ -170,3 +174,16 @@ WITH ends AS (
 )
 SELECT route, at_m AS from_m, lead(at_m) OVER (PARTITION BY route ORDER BY at_m) AS to_m, (to_m - from_m) / 1000 AS km
 FROM turns QUALIFY missed AND km > 0.005;
+
+-- Only a sample that was drawn at random, and checked to its end, can pass or fail a delivery.
+CREATE VIEW audits AS
+WITH totals AS (
+    SELECT audit, chosen, population, count(*) AS queued, count(outcome) AS checked,
+        count(*) FILTER (outcome = 'corrected') AS corrected, round(checked / population, 4) AS share_checked,
+        round(avg(machine_pci - pci), 1) AS bias, round(avg((abs(machine_pci - pci) <= audit_points)::INT), 4) AS share_within,
+        audit_points, audit_share, audit_bias_points, max(made_at) AS last_checked_at
+    FROM audit_units GROUP BY audit, chosen, population, audit_points, audit_share, audit_bias_points
+)
+SELECT *, CASE WHEN chosen = 'sample' AND checked = queued THEN
+    if(share_within >= audit_share AND abs(bias) <= audit_bias_points, 'pass', 'fail') END AS verdict
+FROM totals;

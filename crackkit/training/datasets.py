@@ -18,9 +18,10 @@ from crackkit.frames.decoding import read_grey
 from crackkit.labels import Class
 from crackkit.measure.masks import read_mask
 from crackkit.sources.listing import find_images
-from crackkit.training.annotations import LabelledBox, read_boxes, read_classes
+from crackkit.training.annotations import LabelledBox, class_named, read_boxes, read_classes
 from crackkit.training.coco import CocoPicture, coco_files, read_coco
 from crackkit.typed.tables import read_table
+from crackkit.typed.text import read_text
 
 UNKNOWN = 1  # a mask value: neither crack nor road, so left out of the loss
 SPLITS = ("train", "val", "test")
@@ -152,6 +153,8 @@ def _entries(folder: Path, problems: list[str]) -> list[_Entry]:
         problems += [f"{path}: no picture of that name" for stem, path in files.items() if stem not in pictures]
     boxes = read_boxes(folder / "boxes.csv", pictures) if (folder / "boxes.csv").is_file() else {}
     marks = frozenset(box.kind for of_picture in boxes.values() for box in of_picture)
+    if (listed := folder / labels.LISTED_CLASSES).is_file():
+        marks |= set(filter(None, map(class_named, read_text(listed).splitlines())))
     return [
         _Entry(
             stem,
@@ -202,4 +205,8 @@ def read_set(folder: Path, splits: tuple[str, ...] = SPLITS) -> list[Example]:
     examples = [each for each in opened if isinstance(each, Example)]
     painted = {Class(kind) for e in examples if e.classes is not None for kind in np.unique(e.classes[e.classes > 0])}
     labelled = frozenset(painted.union(*(entry.marks for entry in entries)))
-    return [replace(_with_painted_cracks(e, Class.OPEN_CRACK in painted), labelled=labelled) for e in examples]
+    paints_cracks = Class.OPEN_CRACK in painted or (folder / labels.LISTED_CLASSES).is_file()
+    return [
+        replace(_with_painted_cracks(e, paints_cracks and Class.OPEN_CRACK in labelled), labelled=labelled)
+        for e in examples
+    ]

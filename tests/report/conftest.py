@@ -1,10 +1,12 @@
 import datetime as dt
+import shutil
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import shapely
 from click.testing import CliRunner
+from playwright.sync_api import sync_playwright
 
 import crackkit
 from crackkit.cli import main
@@ -34,6 +36,7 @@ class HandMadeStore:
                 "unit_id": f"{common['route']}/{common['direction']}/{common['lane']}/{from_m}-{to_m}",
                 **{"from_m": from_m, "to_m": to_m, "area_m2": 4 * (to_m - from_m)},
                 **{"coverage": 0.5 if pci is None else 1, "crack_pci": pci, "rating": rating_of([pci])[0]},
+                **{"along_from_m": from_m, "along_to_m": to_m},
                 "geometry": shapely.LineString(positions_of([from_m, to_m])).wkb,
             }
             for pci, from_m, to_m in zip(scores, ends[:-1], ends[1:], strict=True)
@@ -65,6 +68,19 @@ def hand_made():
 def store(tmp_path):
     # A path that means something to SQL, to a glob and to hive partitioning.
     return HandMadeStore(tmp_path / "year=2026" / "king's [road]")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def copied(surveyed, tmp_path):
+    return shutil.copytree(surveyed, tmp_path / "STORE", symlinks=True)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import shapely
 import simplejpeg
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from crackkit import ingest
 from crackkit.report.page import write_report
@@ -17,14 +17,6 @@ from crackkit.synthetic.drive import write_survey
 from crackkit.synthetic.slabs import slab_pci, slab_road
 
 GOOD, VERY_POOR = [0x1F, 0x7F, 0x52], [0xD1, 0x40, 0x2F]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

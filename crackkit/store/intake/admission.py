@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from crackkit.shipped import model_path
 from crackkit.sources.deliveries import Delivery, look_at
+from crackkit.store.intake.belief import with_state
 from crackkit.store.intake.difference import Difference
 from crackkit.store.intake.identity import free_id, holds_images, surveys_in
 from crackkit.store.intake.planning import plan
 from crackkit.store.intake.redelivery import Verdict, description_of, judge
 from crackkit.store.intake.rivals import Rivals
 from crackkit.store.publishing import Batch
-from crackkit.store.setups import load_scoring
-from crackkit.store.snapshots import Entry
+from crackkit.store.snapshots import ACCEPTED, HELD, Entry
 from crackkit.store.stages import Survey
 
 
@@ -69,14 +69,22 @@ def plan_again(survey_id: str, batch: Batch, device: str) -> Survey | None:
     return None
 
 
-def admit(arrival: Arrival, entry: Entry, batch: Batch) -> Entry:
-    """The scored entry as it is to be published. Raises CrackkitError if it would hide another survey's road."""
-    scoring = load_scoring(batch.store, batch.setup)
-    staying = {name: other for name, other in batch.surveys.items() if name not in arrival.absorbed}
-    Rivals(batch.store, scoring.network, scoring.settings.min_coverage).refuse_doubt(arrival.survey_id, entry, staying)
+def inheriting(arrival: Arrival, entry: Entry, batch: Batch) -> Entry:
+    """The entry with the folders and the corrections of the surveys that were parts of it."""
     for name in arrival.absorbed:
-        entry = replace(entry, deliveries=batch.surveys[name].deliveries | entry.deliveries)
+        part = batch.surveys[name]
+        absorbed = sorted({*entry.absorbed, name, *part.absorbed})
+        entry = replace(entry, deliveries=part.deliveries | entry.deliveries, absorbed=absorbed)
     return replace(entry, described=arrival.described)
+
+
+def admit(arrival: Arrival, entry: Entry, batch: Batch) -> Entry:
+    """The scored entry with its state. Raises CrackkitError if it would hide another survey's road."""
+    entry = with_state(arrival.survey_id, entry, batch)
+    if entry.state in (ACCEPTED, HELD):
+        staying = {name: other for name, other in batch.surveys.items() if name not in arrival.absorbed}
+        Rivals.of(batch).refuse_doubt(arrival.survey_id, entry, staying)
+    return entry
 
 
 def _is_part(difference: Difference) -> bool:

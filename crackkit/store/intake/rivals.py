@@ -12,9 +12,11 @@ from crackkit.errors import CrackkitError
 from crackkit.locate.gps import Plane
 from crackkit.locate.placement import Placement
 from crackkit.locate.roads.routes import RoadNetwork
+from crackkit.store.publishing import Batch
 from crackkit.store.roads import on_routes, overlap_m, units_of
 from crackkit.store.runs import read_assembly, read_files, read_run
-from crackkit.store.snapshots import Entry
+from crackkit.store.setups import load_scoring
+from crackkit.store.snapshots import ACCEPTED, Entry
 
 SLIVER = 0.2  # of a unit, as in views.sql
 # Drives this close together are more likely parts of one job than the same road twice.
@@ -30,8 +32,14 @@ class Rivals:
     network: RoadNetwork | None
     min_coverage: float
 
+    @classmethod
+    def of(cls, batch: Batch) -> "Rivals":
+        scoring = load_scoring(batch.store, batch.setup)
+        return cls(batch.store, scoring.network, scoring.settings.min_coverage)
+
     def refuse_doubt(self, survey_id: str, entry: Entry, surveys: dict[str, Entry]) -> None:
         """A doubt that the store already has is let pass, so that its surveys can be put right one at a time."""
+        surveys = {name: other for name, other in surveys.items() if other.state == ACCEPTED}
         before = surveys.get(survey_id)
         for other_id, other in on_routes(surveys, entry.routes).items():
             doubt = other_id != survey_id and self.doubt(entry, other_id, other)

@@ -12,7 +12,7 @@ from crackkit.store.failures import cause_of, clear_failure, read_failures, reco
 from crackkit.store.pruning import prune
 from crackkit.store.publishing import Batch, open_for_writing
 from crackkit.store.setups import Choices, read_choices
-from crackkit.store.snapshots import Entry, Snapshot, current
+from crackkit.store.snapshots import HELD, Entry, Snapshot, current
 from crackkit.store.summary import Summary
 
 if TYPE_CHECKING:
@@ -68,6 +68,10 @@ class Intake:
                     self.summary.waiting[str(folder)] = f"no DONE marker, and it changed under {minutes:g} minutes ago"
             except (CrackkitError, OSError) as error:
                 self.fail(folder, error)
+        if held := [
+            name for name, entry in (self.snapshot.surveys if self.snapshot else {}).items() if entry.state == HELD
+        ]:
+            self.summary.notes.append(f"Held earlier, for crackkit accept or withdraw: {', '.join(held)}")
         for failure in read_failures(self.store):  # a bad delivery that has been taken away needs no more attention
             if Path(failure.subject).parent == inbox and Path(failure.subject) not in folders:
                 clear_failure(self.store, failure.subject)

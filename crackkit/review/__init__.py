@@ -1,0 +1,1 @@
+"""Checking the results by eye, correcting them, and keeping what was checked as training data."""
