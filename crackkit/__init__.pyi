@@ -10,6 +10,7 @@ from .measure import measure_masks as measure_masks
 from .report.comparison import compare as compare
 from .report.exports import export as export
 from .report.page import write_report as write_report
+from .report.planning import plan as plan
 from .report.queries import query as query
 from .report.rated_units import score_distresses as score_distresses
 from .report.repeatability import repeatability as repeatability

@@ -17,7 +17,7 @@ from crackkit.condition.pci import score_quantities
 from crackkit.condition.settings import ScoringSettings
 from crackkit.store.publishing import Batch, publish
 from crackkit.store.runs import write_run
-from crackkit.store.schemas import SCHEMAS
+from crackkit.store.schemas import RUN_SCHEMAS as SCHEMAS
 from crackkit.store.snapshots import Entry, Setup
 
 UNIT_M, LANE_M, FRAME_M, SECTION_UNITS = 60.0, 3.6, 5.0, 15

@@ -71,6 +71,15 @@ def correction_rows(corrections: pd.DataFrame, ground: Ground, units: pd.DataFra
     )
 
 
+def pictures_of(shapes: np.ndarray, seen: pd.DataFrame) -> np.ndarray:
+    """The frame that answers for the middle of each shape, which is in drive coordinates."""
+    boxes = shapely.box(*seen[["along_from_m", "across_from_m", "along_to_m", "across_to_m"]].to_numpy(float).T)
+    shape, box = shapely.STRtree(boxes).query(shapely.point_on_surface(shapes))
+    images = np.full(len(shapes), None)
+    images[shape] = seen["image"].to_numpy(object)[box]
+    return images
+
+
 def _placed(rows: pd.DataFrame, ground: Ground, units: pd.DataFrame) -> pd.DataFrame:
     shapes = rows["geometry"].to_numpy(object)
     along_from, _, along_to, _ = shapely.bounds(shapes).T

@@ -103,6 +103,7 @@ def _placed(shape: str) -> list[pa.Field]:
         *_ROAD,
         *_DRIVE,
         _FALLS,
+        _text("image", "The picture that shows its middle, as in `images`."),
         _column("geometry", pa.binary(), f"{shape} in WGS 84 (WKB), or null without positions."),
         _column(
             "road_geometry",

@@ -18,7 +18,7 @@ from crackkit.condition.hpms import hpms_table
 from crackkit.condition.inspections import merge_observed, observed_in
 from crackkit.condition.paving import driven_on, looks_otherwise, paved
 from crackkit.condition.pci import score_quantities
-from crackkit.condition.placed_rows import correction_rows, crack_rows, region_rows, slab_rows
+from crackkit.condition.placed_rows import correction_rows, crack_rows, pictures_of, region_rows, slab_rows
 from crackkit.condition.roads import (
     DIRECTIONS,
     FEWEST_SLABS,
@@ -51,9 +51,10 @@ def score_survey(
     observations: pd.DataFrame | None = None,
     corrections: pd.DataFrame | None = None,
 ) -> dict[str, pa.Table]:
-    """Every table of `SCHEMAS` for one survey. Without a network, the survey is its own route.
+    """Every table of `SCHEMAS` for one survey, and the positions of its `images` if it has any road.
 
-    `corrections` are as `corrected` takes them, with the other columns of their table.
+    Without a network, the survey is its own route.
+    `corrections` are as `with_corrections` takes them, with the other columns of their table.
     """
     network, track, lane_width_m = network or NO_NETWORK, placement.track, placement.lane_width_m
     if len(track) < 2 or not lane_width_m > 0:
@@ -115,6 +116,7 @@ def score_survey(
         "corrections": correction_rows(corrections, ground, units),
     }
     for rows, valid in zip(placed.values(), (valid_lines, valid_areas, valid_areas, shapely.make_valid), strict=True):
+        rows["image"] = pictures_of(rows["geometry"].to_numpy(object), placement.seen)
         rows["geometry"] = on_the_map(rows["geometry"].to_numpy(object), ground, track, lines)
         for name in ("geometry", "road_geometry"):
             rows[name] = shapely.to_wkb(valid(rows[name].to_numpy(object)))
@@ -134,10 +136,17 @@ def score_survey(
     }
     lost = corrections[corrections["geometry"].isna()]
     tables["corrections"] = pd.concat([tables["corrections"], lost]).sort_index()
-    return {
-        name: _to_arrow(tables[name], schema, survey_id=survey_id, survey_date=info.date)
-        for name, schema in SCHEMAS.items()
-    }
+    constants = {"survey_id": survey_id, "survey_date": info.date}
+    typed = {name: _to_arrow(tables[name], schema, **constants) for name, schema in SCHEMAS.items()}
+    return typed | {"images": _frame_positions(placement, ground, lines)}
+
+
+def _frame_positions(placement: Placement, ground: Ground, lines: np.ndarray) -> pa.Table:
+    frames = placement.frames.dropna(subset=["along_m", "left_m"])
+    middles = shapely.points(frames["along_m"] + frames["length_m"] / 2, frames["left_m"] + frames["width_m"] / 2)
+    points = on_the_map(middles, ground, placement.track, lines)
+    longitude, latitude = shapely.get_x(points), shapely.get_y(points)
+    return pa.table({"image": frames["image"], "longitude": longitude, "latitude": latitude})
 
 
 def _by_unit(*rows: pd.DataFrame) -> pd.DataFrame:

@@ -71,6 +71,15 @@ def metric_quantities(table: Table, distress: pd.Series, whole: pd.Series | None
     return quantity * factor.fillna(1.0)
 
 
+def measure_named(text: str) -> tuple[str | None, float]:
+    """What a unit measures, and its size in m or m2.
+
+    >>> measure_named("per lin. ft"), measure_named("/m²"), measure_named("ton")[0]
+    (('m', 0.3048), ('m2', 1.0), None)
+    """
+    return _UNITS.get(_unit_key(text).removeprefix("per"), (None, 1.0))
+
+
 def _unit_key(text: str) -> str:
     """
     >>> _unit_key("Sq. Ft."), _unit_key("m²"), _unit_key("%"), _unit_key("pct")

@@ -68,6 +68,7 @@ class Comparison:
         if len(changed):
             scores = ["before_pci", "after_pci", "before_crack_pci", "after_crack_pci"]
             columns = ["unit_id", *scores, "road_change", "processing_change", "verdict"]
+            columns += ["work"] * bool(changed.work.notna().any())
             lines += ["", changed.head(SHOWN_UNITS)[columns].to_string(index=False, na_rep="")]
         if len(changed) > SHOWN_UNITS:
             lines.append(f"And {len(changed) - SHOWN_UNITS:,} more: --out writes them all.")
@@ -117,7 +118,7 @@ def compare(
         )
     units = _on_common_ground(units, bridge if snapshots else before, "bridge")
     unmatched_km = round(after.lane_km.sum() - units.lane_km.sum(), 3)
-    return Comparison(title, _changes(units, noise), unmatched_km, noise)
+    return Comparison(title, _with_work(_changes(units, noise), new), unmatched_km, noise)
 
 
 def _sides(store: Store, conditions: list[str], *parameters: object, among: str = "accepted") -> list[pd.DataFrame]:
@@ -189,6 +190,13 @@ def _changes(units: pd.DataFrame, noise: float) -> pd.DataFrame:
         after_crack_pci=units.crack_pci,
     )
     return changes.sort_values(["change", *LANE, "from_m"], ignore_index=True)
+
+
+def _with_work(changes: pd.DataFrame, store: Store) -> pd.DataFrame:
+    """Name the last `work` that is on record between the two surveys."""
+    done = changes.reset_index().merge(store["section_work"].astype({"section_id": "str", "route": "str"}))
+    done = done[done["date"].between(pd.to_datetime(done.before_date), pd.to_datetime(done.after_date))]
+    return changes.assign(work=done.sort_values("date").groupby("index").treatment.last().astype("str"))
 
 
 def _recipe_changes(old: Store, new: Store) -> str:

@@ -82,7 +82,8 @@ class _Drive:
             first, last = driven.along_from_m.min(), driven.along_to_m.max()
             count = max(round((last - first) / pixel_m / ROW_LENGTH_PX), 1)
             for start, end in pairwise(np.linspace(first, last, count + 1)):
-                rows.append(self._row(np.array([start, left_m]), np.array([end - start, width_m]), pixel_m))
+                row = self._row(np.array([start, left_m]), np.array([end - start, width_m]), pixel_m)
+                rows.append(row | {"ends": _on_route(driven, start, end)})
         return rows
 
     def _row(self, corner_m: np.ndarray, size_m: np.ndarray, pixel_m: float) -> Row:
@@ -128,6 +129,13 @@ class _Drive:
         turned, shift = cv2.rotate(small, cv2.ROTATE_90_CLOCKWISE), np.column_stack([np.eye(2), near])
         cv2.warpAffine(turned, shift, canvas.shape[::-1], canvas, cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT)
         return None
+
+
+def _on_route(stretches: pd.DataFrame, *along_m: float) -> list[float]:
+    """The measures of places in the distance driven."""
+    measures = stretches[["from_m", "to_m"]].to_numpy()
+    measures = np.where(stretches[["measure_falls"]].fillna(False).astype(bool), measures[:, ::-1], measures)
+    return np.interp(along_m, stretches[["along_from_m", "along_to_m"]].to_numpy().ravel(), measures.ravel()).tolist()
 
 
 def _in_row(found: pd.DataFrame, corner_m: np.ndarray, end_m: float, pixel_m: float) -> pd.DataFrame:

@@ -128,7 +128,8 @@ def _write_geopackage(tables: dict[str, Relation], path: Path) -> None:
             spatial = {"geometry_name": table.columns[shapes[0]], "geometry_type": declared, "crs": "EPSG:4326"}
         batches = rewritten(table, plain).to_arrow_reader(BATCH_ROWS)
         with _as_os_error(pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError):
-            pyogrio.write_arrow(batches, path, name, "GPKG", **spatial)
+            # Older GIS programs warn of the newest version.
+            pyogrio.write_arrow(batches, path, name, "GPKG", dataset_options={"VERSION": "1.2"}, **spatial)
             # GDAL finishes a layer as it closes the file, and reports no failure there.
             if not pyogrio.read_info(path, name)["capabilities"]["fast_spatial_filter"] and spatial:
                 raise OSError(f"the index of {name} was left unfinished")

@@ -85,7 +85,7 @@ def review_app(store: Path | str, queue: Queue, author: str | None = None) -> Fa
         if not secrets.compare_digest(x_token.encode(), token.encode()) or request.headers.get("origin", own) != own:
             raise HTTPException(403, "Changes are taken only from the review page. Load it again.")
 
-    app = FastAPI(openapi_url=None, lifespan=lifespan)
+    app = FastAPI(openapi_url=None, lifespan=lifespan, telemetry={"auto_configure": False})
     # A name that another site has pointed at this machine must not make that site our own.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
 

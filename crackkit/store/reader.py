@@ -19,7 +19,8 @@ from crackkit.store.snapshots import ACCEPTED, FORMAT, Snapshot, pin, survey_row
 if TYPE_CHECKING:
     import pandas as pd
 
-_VIEWS = re.sub(r"--.*", "", files("crackkit.store").joinpath("views.sql").read_text(encoding="utf-8"))
+_VIEWS = "".join(files("crackkit.store").joinpath(name).read_text("utf-8") for name in ("views.sql", "trends.sql"))
+_VIEWS = re.sub(r"--.*", "", _VIEWS)
 _RATED = " ".join(f"WHEN pci >= {lowest} THEN '{name}'" for name, lowest in reversed(RATINGS.items()))
 _TYPES = ", ".join(str((d.name, d.surface, d.number, d.unit, d.title)) for d in DISTRESSES.values())
 _VIEWS += f"""CREATE MACRO rating_of(pci) AS CASE {_RATED} END;
@@ -141,12 +142,15 @@ def _stored(snapshot: Snapshot) -> dict[str, str]:
         # With hive partitioning, an x=y anywhere in the store's path would become a column.
         return f"read_parquet({literal(Path(glob.escape(str(folder)), pattern))}, hive_partitioning = false)"
 
-    setup = snapshot.setup
-    no_road = "(SELECT '' AS route, 0.0 AS from_m, 0.0 AS to_m, '' AS section_id, '' AS name LIMIT 0)"
-    road = parquet(snapshot.store / "inputs", setup.network_file) if setup.network_file else no_road
-    road_columns = "route, from_m, to_m, section_id::VARCHAR AS section_id, name::VARCHAR AS name"
-    no_work = "(SELECT '' AS section_id, current_date AS date, '' AS treatment LIMIT 0)"
-    work = parquet(snapshot.store / "inputs", setup.work_file) if setup.work_file else no_work
+    def agencys(file: str | None, **types: str) -> str:
+        """These columns of one of the agency's files. Those that it lacks are null."""
+        rows = f"SELECT {', '.join(f'NULL AS {name}' for name in types)} WHERE false"
+        rows += f" UNION ALL BY NAME FROM {parquet(snapshot.store / 'inputs', file)}" if file else ""
+        return f"SELECT {', '.join(f'{name}::{kind} AS {name}' for name, kind in types.items())} FROM ({rows})"
+
+    setup, ids = snapshot.setup, dict.fromkeys(["section_id", "name", "street", "branch_id", "network_id"], "TEXT")
+    road = agencys(setup.network_file, route="TEXT", from_m="DOUBLE", to_m="DOUBLE", **ids)
+    work = agencys(setup.work_file, section_id="TEXT", route="TEXT", date="DATE", treatment="TEXT")
     entries = snapshot.manifest["surveys"].items()
     left_out = [literal(name) for name, entry in entries if entry.get("state", ACCEPTED) != ACCEPTED]
     corrected = {name: entry["machine_run_id"] for name, entry in entries if entry.get("machine_run_id")}
@@ -165,11 +169,11 @@ def _stored(snapshot: Snapshot) -> dict[str, str]:
     return {
         **{f"machine_{name}": f"CREATE VIEW machine_{name} AS {uncorrected(name)}" for name in _CORRECTED},
         "is_accepted": f"CREATE MACRO is_accepted(survey_id) AS {_not_among(left_out)}",
-        "recorded_work": f"CREATE VIEW recorded_work AS SELECT section_id, date::DATE AS date, treatment FROM {work}",
+        "recorded_work": f"CREATE VIEW recorded_work AS {work}",
         **{
             name: f"CREATE VIEW {name} AS FROM {parquet(snapshot.table(name), '*.parquet')}" for name in snapshot.tables
         },
-        "agency_road": f"CREATE VIEW agency_road AS SELECT {road_columns} FROM {road}",
+        "agency_road": f"CREATE VIEW agency_road AS {road}",
         "min_coverage": f"CREATE MACRO min_coverage() AS {setup.scoring['min_coverage']:f}",
     }
 

@@ -37,6 +37,8 @@ IMAGES = _schema(
     ),
     ("detail_pct", _NUMBER, "The contrast of the road's fine grain. It falls when the camera loses its focus."),
     ("surface", _TEXT, "`asphalt`, `concrete` or `unpaved`, as the model sees it. Null if it knows no surfaces."),
+    ("longitude", _NUMBER, "Of the picture's middle, in WGS 84. Null without positions."),
+    ("latitude", _NUMBER, "The same."),
     ("digest", _TEXT, "The first 16 hexadecimal digits of the file's SHA-256."),
 )
 

@@ -8,6 +8,13 @@ from crackkit.store.scores import SurveyScores
 from crackkit.store.snapshots import ACCEPTED, HELD, TRIAL_PREFIX, Entry, Snapshot
 
 DETAILED_SURVEYS, LISTED_SURVEYS, WORST_UNITS, NAMED_REJECTS = 3, 50, 3, 3
+_UNKNOWN_WORK = """
+SELECT format('Rows of recorded work in no known section, such as "{}": {}.', min(w.section_id), count(*)) AS note
+FROM recorded_work w
+ANTI JOIN (SELECT section_id, route FROM agency_sections UNION SELECT section_id, route FROM sections) s
+    ON w.section_id = s.section_id AND coalesce(w.route = s.route, true)
+HAVING count(*) > 0
+"""
 
 
 @dataclass(frozen=True)
@@ -87,10 +94,11 @@ class Summary:
         return not self.failed
 
     def note_publication(self, snapshot: Snapshot, moved: list[str]) -> None:
-        """Say what the `moved` surveys supersede, and which of the agency's observations no survey uses."""
+        """Say what the `moved` surveys supersede, and which of the agency's observations and work no survey uses."""
         import pandas as pd
 
         from crackkit.condition.observations import unused_observations
+        from crackkit.store.reader import Store
         from crackkit.store.superseding import superseding
 
         self.published, setup, notes = True, snapshot.setup, superseding(snapshot, moved)
@@ -99,6 +107,8 @@ class Summary:
             units = pd.read_parquet(snapshot.table("units"), columns=columns)
             observations = pd.read_parquet(self.store / "inputs" / setup.observations_file)
             notes += unused_observations(observations, units, setup.scoring["observation_days"])
+        if setup.work_file:
+            notes += Store(snapshot).sql(_UNKNOWN_WORK)["note"].tolist()
         self.notes += [note for note in notes if note not in self.notes]
 
     def record(self, snapshot: Snapshot, outcomes: dict[str, str]) -> None:

@@ -67,6 +67,25 @@ CREATE VIEW latest_regions AS FROM in_latest_units(regions);
 
 CREATE VIEW latest_slabs AS FROM in_latest_units(slabs);
 
+-- Each picture, with the unit that holds its middle.
+CREATE VIEW latest_frames AS
+WITH placed AS (
+    SELECT i.survey_id, image, status, i.reason, unit_id, route, direction, lane, camera, crack_length_m,
+        if(measure_falls, s.to_m - (middle_m - along_from_m), s.from_m + (middle_m - along_from_m)) AS from_m,
+        ('POINT (' || longitude || ' ' || latitude || ')')::GEOMETRY AS geometry
+    FROM (SELECT *, along_m + length_m / 2 AS middle_m FROM images WHERE status != 'duplicate') i
+    ASOF JOIN stretches s ON i.survey_id = s.survey_id AND middle_m >= along_from_m
+    WHERE counted
+), as_lengths AS (
+    SELECT *, from_m AS to_m FROM placed
+)
+SELECT * EXCLUDE (to_m) RENAME (from_m AS chainage_m) FROM in_latest_units(as_lengths);
+
+-- Agencies number their sections afresh on each street, so a section is known by its route too.
+CREATE VIEW agency_sections AS
+SELECT section_id, route, min(name) AS name, min(branch_id) AS branch_id, min(network_id) AS network_id
+FROM agency_road WHERE section_id IS NOT NULL GROUP BY ALL;
+
 -- Rolled up from the units, because several surveys may each answer for a part of one section. On the agency's road
 -- a section is as long as the agency says, driven or not: the spans that surveys entered, and any other of its rows.
 CREATE VIEW latest_sections AS
@@ -108,13 +127,11 @@ WITH u AS MATERIALIZED (
         SELECT section_id, route, direction, lane, distress, sum(deduct * area_m2) AS points
         FROM deducts JOIN u USING (survey_id, unit_id) WHERE deduct > 0 GROUP BY ALL
     ) GROUP BY ALL
-), names AS (
-    SELECT section_id, min(name) AS name FROM agency_road GROUP BY ALL
 )
 SELECT section_id, name, route, direction, lane, from_m, to_m, pci, rating_of(pci) AS rating, crack_pci,
     main_distress, totals.* EXCLUDE (section_id, route, direction, lane, from_m, to_m, pci, crack_pci),
     rating_of(pci) AS pci_rating
-FROM totals LEFT JOIN causes USING (section_id, route, direction, lane) LEFT JOIN names USING (section_id);
+FROM totals LEFT JOIN causes USING (section_id, route, direction, lane) LEFT JOIN agency_sections USING (section_id, route);
 
 -- Sealing pays on open cracks of 5 to 25 mm that are not fatigue (NCHRP Report 784), and not on a road that has failed.
 CREATE VIEW unit_work AS
@@ -123,7 +140,7 @@ WITH u AS MATERIALIZED (
 ), items AS (
     SELECT u.*, kind, in_wheel_path,
         CASE WHEN width_to_mm <= 5 THEN 'too narrow' WHEN width_from_mm >= 25 THEN 'too wide'
-            WHEN alligator_low_m2 + alligator_medium_m2 + alligator_high_m2 >= seen_area_m2 / 10 THEN 'too broken'
+            WHEN alligator_low_m2 + alligator_medium_m2 + alligator_high_m2 >= seen_area_m2 / 10 OR pci < 40 THEN 'too broken'
             ELSE 'seal' END AS work,
         width_from_mm, width_to_mm, length_m * share AS length_m, NULL::DOUBLE AS fatigue_m2
     FROM crack_widths JOIN u USING (survey_id, unit_id) WHERE NOT sealed AND kind NOT IN ('alligator', 'patch')
@@ -150,13 +167,24 @@ WITH counting AS (
     SELECT *, coalesce(kept_from_m > 0.01 + lag(kept_to_m) OVER lane_order, true) AS starts_run
     FROM newest(counting, 0) WHERE coverage < min_coverage()
     WINDOW lane_order AS (PARTITION BY survey_id, route, direction, lane ORDER BY kept_from_m)
+), numbered AS MATERIALIZED (
+    SELECT *, sum(starts_run::INT) OVER (ORDER BY survey_id, route, direction, lane, kept_from_m) AS run FROM marked
+), rejected AS (
+    SELECT run, mode(split_part(i.reason, ':', 1) ORDER BY i.reason) AS cause, sum(length_m) AS rejected_m
+    FROM numbered u JOIN images i ON u.survey_id = i.survey_id AND along_m < along_to_m AND along_m + length_m > along_from_m
+    WHERE status = 'rejected' GROUP BY run
+), pictured AS (
+    SELECT run, sum(s.to_m - s.from_m) AS pictured_m
+    FROM numbered JOIN stretches s USING (survey_id, unit_id) WHERE s.coverage > 0 GROUP BY run
 )
 SELECT route, direction, lane, min(kept_from_m) AS from_m, max(kept_to_m) AS to_m, sum(lane_km) AS lane_km,
-    sum(coverage * lane_km) / sum(lane_km) AS coverage, survey_id, survey_date
-FROM (
-    SELECT *, sum(starts_run::INT) OVER (PARTITION BY survey_id, route, direction, lane ORDER BY kept_from_m) AS run
-    FROM marked
-)
+    sum(coverage * lane_km) / sum(lane_km) AS coverage, survey_id, survey_date,
+    coalesce(nullif(concat_ws(', and ', 'pictures rejected: ' || min(cause),
+        CASE WHEN bool_or(contains(flags, 'excluded')) THEN 'excluded by a reviewer'
+            WHEN list_sum([min(rejected_m), min(pictured_m), 0]) < 0.9 * sum(numbered.to_m - numbered.from_m)
+            THEN 'no pictures of part of it' END
+    ), ''), 'part of the lane was hidden, or out of the picture') AS cause
+FROM numbered LEFT JOIN rejected USING (run) LEFT JOIN pictured USING (run)
 GROUP BY survey_id, survey_date, route, direction, lane, run;
 
 -- The agency's road that no survey has reached in either direction. Each end opens or closes road, or a unit.

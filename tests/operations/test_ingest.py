@@ -9,7 +9,7 @@ import pytest
 from crackkit import CrackkitError
 from crackkit.condition.settings import ScoringSettings
 from crackkit.store.schemas import SCHEMAS
-from crackkit.store.snapshots import pin, snapshot_names
+from crackkit.store.snapshots import FORMAT, pin, snapshot_names
 
 
 def files_in(folder):
@@ -167,7 +167,7 @@ def test_the_store_keeps_its_model_and_refuses_another(jobs, deliver, models, ta
 def test_a_store_of_a_newer_format_is_refused(jobs, deliver, store):
     jobs.ingest(deliver("A1"))
     manifest = store / "current" / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 3}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": FORMAT + 1}))
     for job in (lambda: jobs.ingest(deliver("B2")), jobs.nightly, jobs.reprocess, lambda: pin(store)):
         with pytest.raises(CrackkitError, match="Upgrade crackkit"):
             job()

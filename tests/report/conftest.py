@@ -12,9 +12,11 @@ import crackkit
 from crackkit.cli import main
 from crackkit.condition.pci import rating_of
 from crackkit.condition.settings import ScoringSettings
+from crackkit.condition.work import read_work
+from crackkit.report.page import write_report
 from crackkit.store.publishing import Batch, publish
 from crackkit.store.runs import write_run
-from crackkit.store.schemas import SCHEMAS
+from crackkit.store.schemas import RUN_SCHEMAS
 from crackkit.store.snapshots import Entry, Setup, current
 from crackkit.synthetic.drive import positions_of, write_survey
 from crackkit.synthetic.road import cracked_road
@@ -24,7 +26,14 @@ class HandMadeStore:
     """Published tables whose every figure a test chooses."""
 
     def __init__(self, path):
-        self.path = path
+        self.path, self.work_file = path, None
+
+    def record_work(self, *rows):
+        """It takes effect with the next survey."""
+        (self.path / "inputs").mkdir(parents=True, exist_ok=True)
+        (self.path / "work.csv").write_text("\n".join(["section,date,treatment,route", *rows]))
+        self.work_file = "work.parquet"
+        read_work(self.path / "work.csv").to_parquet(self.path / "inputs" / self.work_file)
 
     def add(self, survey_id, year, scores, *, start=0, ends=None, model="first", tables=None, network=None, **columns):
         """A survey of 60 m units, 4 m wide, with these scores. None is a unit that was half seen."""
@@ -46,10 +55,11 @@ class HandMadeStore:
         run_id = f"run-{len(list(self.path.glob('runs/*')))}"
         typed = {
             name: pa.Table.from_pylist([row | common for row in rows.get(name, [])], schema)
-            for name, schema in SCHEMAS.items()
+            for name, schema in RUN_SCHEMAS.items()
         }
         write_run(self.path, run_id, typed)
-        setup = Setup(model, model, ScoringSettings().model_dump(mode="json"), network and "network.parquet")
+        scoring = ScoringSettings().model_dump(mode="json")
+        setup = Setup(model, model, scoring, network and "network.parquet", work_file=self.work_file)
         if network:
             (self.path / "inputs").mkdir(exist_ok=True)
             pq.write_table(network.to_table(), self.path / "inputs/network.parquet")
@@ -76,6 +86,23 @@ def browser():
         pytest.skip("no chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Writes a report and opens it offline. It must ask for no other file and raise no error."""
+    page, faults = browser.new_page(offline=True), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
+
+    def open_report(store, **options):
+        page.goto(write_report(store, tmp_path / "report.html", **options).as_uri())
+        page.wait_for_selector("body[data-ready]")
+        return page
+
+    yield open_report
+    page.close()
+    assert not faults
 
 
 @pytest.fixture

@@ -36,8 +36,8 @@ def test_added_alligator_reaches_every_view(copied, give):
         "auditor",
         "<b>seen on site</b>",
         True,
-        0,
-        60,
+        approx(0),
+        approx(60),
     ]
     assert give("add,A1-2026,,,a1,0,60,Alligator cracking,medium,70,").snapshot.name == store.snapshot.name
 

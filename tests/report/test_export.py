@@ -1,3 +1,4 @@
+import re
 import resource
 
 import geopandas
@@ -215,3 +216,34 @@ def test_a_disk_that_fills_is_named_and_the_old_file_stays(store, cli, tmp_path,
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         assert f"{name} could not be written" in said and "has room" in said
         assert [path.read_bytes() for path in tmp_path.iterdir() if path.is_file()] == [old]
+
+
+def test_us_units_change_each_columns_name_and_its_values(surveyed, tmp_path):
+    for table in ("units", "cracks", "distresses", "frames"):
+        metric, us = (
+            pd.read_parquet(export(surveyed, tmp_path / f"{system}.parquet", [table], system=system))
+            for system in ("metric", "us")
+        )
+        assert not us.filter(regex="_(m|m2|mm|km)$|road_geometry").columns.any()
+        for name, us_name, size in [
+            ("to_m", "to_mi", 1609.344),
+            ("area_m2", "area_ft2", 0.09290304),
+            ("max_width_mm", "max_width_in", 25.4),
+            ("crack_length_m", "crack_length_ft", 0.3048),
+            ("lane_km", "lane_mi", 1.609344),
+        ]:
+            assert name not in metric or metric[name].sum() == pytest.approx(us[us_name].sum() * size)
+        if table == "distresses":
+            feet = us.quantity[us.quantity_unit == "ft"].sum()
+            assert 0 < feet * 0.3048 == pytest.approx(metric.quantity[metric.quantity_unit == "m"].sum())
+
+
+def test_a_geopackage_has_its_colours_and_each_crack_names_a_picture_beside_it(surveyed, tmp_path):
+    out = export(surveyed, tmp_path / "condition.gpkg")
+    cracks, frames, styles = (pyogrio.read_dataframe(out, layer=name) for name in ("cracks", "frames", "layer_styles"))
+    both = cracks.merge(frames, on=["survey_id", "image"])
+    assert len(both) == len(cracks) > 0
+    assert both.geometry_x.to_crs(3857).distance(both.geometry_y.to_crs(3857)).max() < 5  # 3.2 m on the ground
+    for style in styles.itertuples():
+        assert style.f_geometry_column == pyogrio.read_info(out, style.f_table_name)["geometry_name"]
+    assert re.search('attr="rating".*value="Good".*#1f7f52', styles.set_index("f_table_name").styleQML["units"])

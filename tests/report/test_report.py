@@ -19,23 +19,6 @@ from crackkit.synthetic.slabs import slab_pci, slab_road
 GOOD, VERY_POOR = [0x1F, 0x7F, 0x52], [0xD1, 0x40, 0x2F]
 
 
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Writes a report and opens it offline. It must ask for no other file and raise no error."""
-    page, faults = browser.new_page(offline=True), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
-
-    def open_report(store, **options):
-        page.goto(write_report(store, tmp_path / "report.html", **options).as_uri())
-        page.wait_for_selector("body[data-ready]")
-        return page
-
-    yield open_report
-    page.close()
-    assert not faults
-
-
 def click_on_colour(canvas, colour):
     place = canvas.evaluate(
         """(canvas, colour) => {
@@ -139,7 +122,7 @@ def test_patches_and_potholes_are_drawn_and_counted(store, opened, falls, box):
     expect(page.locator("#extent")).to_contain_text(re.compile(r"Patching, m²\s*0.0\s*2.0.*count.*1.0", re.DOTALL))
     expect(page.locator("#cracks-only")).to_have_count(0)
     page.click("#worst a")
-    expect(page.locator(".worksheet")).to_contain_text(re.compile("PotholesHigh1.00.*PatchingMedium2.00 m²"))
+    expect(page.locator(".worksheet")).to_contain_text(re.compile("PotholesHigh1 hole.*PatchingMedium2.00 m²"))
     drawn = page.locator(".road .region.patch")
     expect(drawn).to_have_text("Patch, medium severity, 2.00 m²")
     corners = "(path) => { const b = path.getBBox(); return [b.x, b.y, b.x + b.width, b.y + b.height]; }"

@@ -40,4 +40,5 @@ def _read_lines(path: Path) -> tuple[pd.DataFrame, set[str]]:
     if bare.any() and (measures := measures_of(table, required=False)) is not None:
         lines = pd.concat([lines[~bare], spread_measures(table, lines[bare], *measures)])
     measured = set(lines["route"][lines[ENDS].notna().any(axis=1)])
-    return fill_measures(table, lines)[LINE_COLUMNS].reset_index(drop=True), measured
+    lines = fill_measures(table, lines)
+    return lines.assign(street=table.text("name").replace("", None))[LINE_COLUMNS].reset_index(drop=True), measured

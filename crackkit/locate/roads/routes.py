@@ -17,7 +17,7 @@ GEOD = pyproj.Geod(ellps="WGS84")
 # Ends of lines and sections that lie closer than this are one place, drawn or rounded twice.
 SNAP_M = 5.0
 
-LINE_COLUMNS = ["route", "from_m", "to_m", "one_way", "geometry"]
+LINE_COLUMNS = ["route", "from_m", "to_m", "one_way", "street", "geometry"]
 SECTION_COLUMNS = [
     "section_id",
     "route",
@@ -29,6 +29,8 @@ SECTION_COLUMNS = [
     "name",
     "district",
     "road_class",
+    "branch_id",
+    "network_id",
 ]
 
 
@@ -61,8 +63,8 @@ class RoadNetwork:
     @classmethod
     def from_table(cls, table: pa.Table) -> "RoadNetwork":
         rows = table.to_pandas()
-        lines = rows.loc[rows["geometry"].notna(), LINE_COLUMNS].reset_index(drop=True)
-        sections = rows.loc[rows["geometry"].isna(), SECTION_COLUMNS].reset_index(drop=True)
+        lines = rows[rows["geometry"].notna()].reindex(columns=LINE_COLUMNS).reset_index(drop=True)
+        sections = rows[rows["geometry"].isna()].reindex(columns=SECTION_COLUMNS).reset_index(drop=True)
         return cls(lines.assign(geometry=shapely.from_wkb(lines["geometry"].to_numpy(object))), sections)
 
     @cached_property

@@ -24,6 +24,8 @@ _HEADINGS = {
     "name": ["section_name", "description"],
     "district": ["region"],
     "road_class": ["class", "functional_class"],
+    "branch_id": ["branch"],
+    "network_id": ["network"],
     **MEASURES,
 }
 # How far a section's own line may be drawn from the centre line, and how often it is compared with it.

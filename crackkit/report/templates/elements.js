@@ -1,7 +1,9 @@
 const DISTRESSES = {{ distresses | tojson }};
+const MEASURES = {{ measures | tojson }}; // each metric unit's sign on this page, and the size of what that stands for
 const byId = (id) => document.getElementById(id);
 const figure = (value, places = 0) =>
   value?.toLocaleString("en", { minimumFractionDigits: places, maximumFractionDigits: places }) ?? "–";
+const measured = (value, unit, places) => `${figure(value / MEASURES[unit][1], places)} ${MEASURES[unit][0]}`;
 
 // Children are appended as nodes or text, never parsed, so names from a survey stay names.
 function element(tag, attributes, ...children) {

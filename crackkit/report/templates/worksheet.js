@@ -1,6 +1,6 @@
 const SEVERITIES = { L: "Low", M: "Medium", H: "High", S: "Sealed" };
-const UNITS = { m: "m", m2: "m²", count: "holes", slabs: "slabs" };
 const SOURCES = { observed: " (observed)", both: " (partly observed)" };
+const IN_FEET = ", × 0.3048 for lengths and × 0.0929 for counts: the curves are in feet";
 const note = (...text) => element("p", { class: "note" }, ...text);
 const severityKey = (code) => element("span", {}, element("i", { class: `dot ${code}` }), SEVERITIES[code]);
 
@@ -11,11 +11,16 @@ function table(headings, rows, isDecisive = () => false) {
   return element("table", {}, element("tr", {}, cells("th", headings)), body);
 }
 
+function quantityOf({ quantity, unit }) {
+  if (unit in MEASURES) return measured(quantity, unit, 2);
+  return `${figure(quantity, quantity % 1 ? 2 : 0)} ${unit === "slabs" ? "slab" : "hole"}${quantity === 1 ? "" : "s"}`;
+}
+
 function deductsOf(unit) {
   const rows = (unit.deducts ?? []).map((row) => [
     DISTRESSES[row.distress] + (SOURCES[row.source] ?? ""),
     severityKey(row.severity),
-    `${figure(row.quantity, unit.slabs && row.quantity % 1 === 0 ? 0 : 2)} ${row.unit === "slabs" && row.quantity === 1 ? "slab" : UNITS[row.unit]}`,
+    quantityOf(row),
     figure(row.density, 2),
     figure(row.deduct, 1),
   ]);
@@ -25,11 +30,11 @@ function deductsOf(unit) {
         note(
           unit.slabs
             ? `Density is 100 × the slabs affected ÷ ${unit.slabs} slabs.`
-            : `Density is 100 × quantity ÷ ${figure(unit.area, 1)} m², × 0.3048 for lengths and × 0.0929 for counts: the curves are in feet.`,
+            : `Density is 100 × quantity ÷ ${measured(unit.area, "m2", 1)}${MEASURES.m[1] === 1 ? IN_FEET : ""}.`,
         ),
       ]
     : unit.surface === "concrete" && !unit.slabs && unit.coverage
-      ? note("No slab was rated.", unit.spacing ? ` Cracks cross the road every ${figure(unit.spacing, 2)} m.` : "")
+      ? note("No slab was rated.", unit.spacing ? ` Cracks cross the road every ${measured(unit.spacing, "m", 2)}.` : "")
       : note(unit.coverage ? "No distress was found in what was seen." : "None of it was seen.");
   return element("div", {}, element("h3", {}, "Distresses and deducts"), found);
 }

@@ -87,7 +87,8 @@ def _improvement(entry: Entry, believed: dict[str, Entry], batch: Batch) -> str 
     both, scoring = pd.concat(pairs, ignore_index=True), load_scoring(batch.store, batch.setup)
     explained = both["surface"] != both["surface_was"]
     if scoring.work is not None:
-        done = both.reset_index().merge(scoring.work, on="section_id")
+        done = both.reset_index().merge(scoring.work, on="section_id", suffixes=("", "_worked"))
+        done = done[done["route_worked"].isna() | (done["route_worked"] == done["route"])]
         dates = done[["survey_date_was", "survey_date"]].apply(pd.to_datetime)
         explained |= both.index.isin(
             done["index"][(done["date"] >= dates.iloc[:, 0]) & (done["date"] <= dates.iloc[:, 1])]
