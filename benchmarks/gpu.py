@@ -43,8 +43,8 @@ def measured(pool: Pool, model: Path, folder: Path, rig: Rig, count: int) -> tup
     files = {path.name: path.stat() for path in find_images(folder)}
     frames = [{"image": n, "camera": "", "size": s.st_size, "mtime_ns": s.st_mtime_ns} for n, s in files.items()]
     started = time.perf_counter()
-    futures = [pool.submit(model, folder, rig, frames[number % len(frames)]) for number in range(count)]
-    rows = [future.result().row for future in futures]
+    futures = [pool.submit(model, folder, rig, [frames[number % len(frames)]]) for number in range(count)]
+    rows = [future.result()[0].row for future in futures]
     return pd.DataFrame(rows), count * ROWS * COLUMNS / 1e6 / (time.perf_counter() - started)
 
 

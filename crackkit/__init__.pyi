@@ -1,3 +1,4 @@
+from .calibration.calibrating import calibrate as calibrate
 from .check import check_survey as check_survey
 from .condition.settings import ScoringSettings as ScoringSettings
 from .demo import run_demo as run_demo

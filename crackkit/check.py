@@ -1,6 +1,7 @@
 """What ingesting a delivery would do, and all that is wrong with it, in seconds."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,6 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crackkit.calibration.judging import SAMPLES, judge
+from crackkit.calibration.picture import draw_rig
+from crackkit.calibration.samples import pairs_of_film, pairs_of_frames, read_samples
 from crackkit.cores import usable_cores
 from crackkit.detect.detector import load_detector
 from crackkit.detect.model_file import resolve_model
@@ -23,10 +27,12 @@ from crackkit.locate.plan import SurveyPlan, plan_frames
 from crackkit.locate.slips import check_scale
 from crackkit.scale import ScaleLike
 from crackkit.sources.deliveries import survey_folder
-from crackkit.sources.listing import frame_path, printable
+from crackkit.sources.encoded import Encoded, is_moment, is_video
+from crackkit.sources.listing import frame_path, list_footage, printable
 from crackkit.sources.rig import Camera, Rig
 from crackkit.sources.settings import SurveyFile, build_rig, read_settings
-from crackkit.sources.source import source_of
+from crackkit.sources.source import Source
+from crackkit.urls import is_url, local_path
 
 SAMPLE_FRAMES, SAMPLE_BYTES = 400, 200_000_000
 RUN = 8  # the sample comes in runs of neighbours, so that overlap shows
@@ -50,6 +56,7 @@ class SurveyCheck:
     lane_width_m: float | None = None
     coverage: float | None = None  # of the lane, from end to end
     overlap: float | None = None  # of the length pictured
+    picture: Path | None = None
 
     def __str__(self) -> str:
         sampled = f" ({self.decoded} decoded; --all decodes the rest)" if self.decoded < self.frames else ""
@@ -64,6 +71,8 @@ class SurveyCheck:
                 f"  coverage  {100 * (self.coverage or 0):.1f} %",
                 f"  overlap   {100 * (self.overlap or 0):.1f} %",
             ]
+        if self.picture:
+            lines += [f"  picture   {self.picture}"]
         rejected = [f"{image}: {reason}" for image, reason in self.rejected.items()]
         if len(rejected) > LISTED:
             rest = pd.Series(list(self.rejected.values())[LISTED:]).str.partition(":")[0].value_counts()
@@ -74,9 +83,17 @@ class SurveyCheck:
 
 
 def check_survey(
-    folder: Path | str, *, mm_per_px: ScaleLike | None = None, rig: Path | str | None = None, decode_all: bool = False
+    folder: Path | str,
+    *,
+    mm_per_px: ScaleLike | None = None,
+    rig: Path | str | None = None,
+    decode_all: bool = False,
+    picture: Path | str | None = None,
 ) -> SurveyCheck:
-    """Plan and place a survey without looking for cracks. A large one is judged by a sample of its pictures."""
+    """Plan and place a survey without looking for cracks. A large one is judged by a sample of its pictures.
+
+    `picture` is a file for some frames under a metre grid. For a forward camera, a temporary one is made if need be.
+    """
     folder = survey_folder(folder)
     check = SurveyCheck(printable(folder.name))
     values, full_rig, model, images, planned = SurveyFile(), None, None, [], None
@@ -86,9 +103,13 @@ def check_survey(
         full_rig = build_rig(settings, mm_per_px, check.notes)
         model = resolve_model(full_rig.model).path
     with _noting(check):
-        images = source_of(folder).images()
-        planned = plan_frames(folder, images, values, check.notes)
-    if not images:
+        images = list_footage(folder, values.camera.pattern, check.notes)
+        if full_rig or not is_video(images[0]):
+            planned = plan_frames(folder, images, values, full_rig, check.notes)
+    if images and full_rig and (picture or any(camera.forward for camera in full_rig.cameras.values())):
+        with _noting(check):
+            _look_at_rig(check, folder, images, values, full_rig, planned[0] if planned else None, picture)
+    if not images or (is_video(images[0]) and not planned):
         return check
 
     frames = planned[0] if planned else pd.DataFrame({"image": images})
@@ -124,31 +145,71 @@ def _noting(check: SurveyCheck) -> Iterator[None]:
         check.problems.append(str(error))
 
 
-def _read_sample(folder: Path, frames: pd.DataFrame, rig: Rig, decode_all: bool) -> pd.DataFrame:
-    def read(image: str, camera: str) -> dict[str, Any]:
-        try:
-            frame = read_frame(source_of(folder).read_one(image), rig, camera)
-        except (FrameRejected, OSError) as error:
-            return {"image": image, "status": "rejected", "reason": str(error)}
-        sizes = {"width_m": frame.width_m, "length_m": frame.length_m}
-        return {"image": image, "status": "ok", "signature": frame.signature, "scale": frame.scale, **sizes}
+def _look_at_rig(
+    check: SurveyCheck,
+    folder: Path,
+    footage: list[str],
+    values: SurveyFile,
+    rig: Rig,
+    frames: pd.DataFrame | None,
+    picture: Path | str | None,
+) -> None:
+    greys = {}
+    for name, camera in rig.cameras.items():
+        if is_video(footage[0]):
+            pairs = pairs_of_film(folder, footage, values, SAMPLES)
+        elif frames is not None:
+            pairs = pairs_of_frames(frames[frames["camera"] == name], rig.spacing_m, SAMPLES)
+        else:
+            return
+        samples = read_samples(folder, pairs, camera)
+        greys[name] = [sample.grey for sample in samples]
+        if camera.forward and not camera.trusted:
+            findings, faults, doubts = judge(samples, rig, name)
+            check.problems += faults + doubts
+            check.notes += findings if findings or faults or doubts else ["Nothing in the pictures checks the rig."]
+    out = local_path(picture or Path(tempfile.mkdtemp(prefix="crackkit-"), "check.jpg"))
+    if f"{out.resolve()}".startswith(f"{folder.resolve()}/"):
+        raise CrackkitError(f"{out} is in the survey's folder, where it would pass for a frame. Name another file.")
+    check.picture = draw_rig(greys, rig, out)
 
-    size = frames["size"].mean() if "size" in frames else SAMPLE_BYTES / 100
+
+def _read_sample(folder: Path, frames: pd.DataFrame, rig: Rig, decode_all: bool) -> pd.DataFrame:
+    def row_of(picture: Encoded) -> dict[str, Any]:
+        try:
+            frame = read_frame(picture, rig, cameras[picture.name])
+        except FrameRejected as error:
+            return {"image": picture.name, "status": "rejected", "reason": str(error)}
+        sizes = {"width_m": frame.width_m, "length_m": frame.length_m, "scale": frame.scale}
+        return {"image": picture.name, "status": "ok", "signature": frame.signature, "late_s": picture.late_s, **sizes}
+
+    def read(run: list[str]) -> list[dict[str, Any]]:
+        try:
+            return list(map(row_of, Source(folder).read(run)))
+        except OSError as error:
+            return [{"image": image, "status": "rejected", "reason": str(error)} for image in run]
+
+    cameras, filmed = dict(zip(frames.image, frames.camera, strict=True)), is_moment(frames.image.iloc[0])
+    size = frames["size"].mean() if "size" in frames and not filmed else SAMPLE_BYTES / 100
     wanted = int(np.clip(SAMPLE_BYTES / max(size, 1), 2 * RUN, SAMPLE_FRAMES))
     if not decode_all and len(frames) > wanted:
         sampled = np.arange(len(frames)) // RUN % -(-len(frames) // wanted) == 0
-        doubtful = np.array([not _ends_well(frame_path(folder, image)) for image in frames.image])
+        # In a bucket, that would take a request for each file.
+        ends = (filmed or is_url(folder) or _ends_well(frame_path(folder, image)) for image in frames.image)
+        doubtful = ~np.fromiter(ends, bool)
         frames = frames[sampled | (doubtful & (doubtful.cumsum() <= wanted))]
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        rows = list(pool.map(read, frames.image, frames.camera))
-    return pd.DataFrame(rows, columns=["image", "status", "reason", "width_m", "length_m", "signature", "scale"])
+    with ThreadPoolExecutor(usable_cores() * (4 if is_url(folder) else 1)) as pool:
+        rows = [row for run in pool.map(read, Source(folder).runs(frames.image)) for row in run]
+    return pd.DataFrame(
+        rows, columns=["image", "status", "reason", "width_m", "length_m", "signature", "scale", "late_s"]
+    )
 
 
 def _views(plan: SurveyPlan, usable: pd.Series, model: Path) -> pd.DataFrame:
     """The model's chance that the camera looks forward, for a few frames of each camera that is in doubt."""
     frames = plan.frames[plan.frames.image.isin(usable) & plan.frames.camera.isin(cameras_to_judge(plan.rig))]
     frames = frames.sample(frac=1, random_state=0).groupby("camera").head(VIEWS_JUDGED)
-    read = map(read_frame, source_of(plan.folder).read(frames.image), repeat(plan.rig), frames.camera)
+    read = map(read_frame, Source(plan.folder).read(frames.image), repeat(plan.rig), frames.camera)
     chances = [load_detector(model, "cpu").see(frame.grey, frame.scale).forward for frame in read]
     return frames.assign(forward=np.array(chances, float))
 

@@ -12,8 +12,11 @@ def key(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
-def digest_of(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+def digest_of(*parts: bytes) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()[:16]
 
 
 def shared_digest(path: Path) -> str | None:
@@ -21,9 +24,9 @@ def shared_digest(path: Path) -> str | None:
     if not path.is_file():
         return None
     stat = path.stat()
-    return _digest_of(path, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    return _digest_of(path, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime)
 
 
 @lru_cache
-def _digest_of(path: Path, *state: int) -> str:
+def _digest_of(path: Path, *state: float) -> str:
     return digest_of(path.read_bytes())

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from crackkit.urls import Url
+
 # What file servers and browsers leave about. Names that start with a dot are passed over too.
 LITTER = (
     *("thumbs.db", "desktop.ini", "__macosx", "@eadir", "lost+found"),
@@ -11,11 +13,21 @@ LITTER = (
 )
 
 
+def is_litter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in LITTER
+
+
 def entries_in(folder: str) -> list[os.DirEntry[str]]:
     """By name, and without litter."""
     with os.scandir(folder) as entries:
-        kept = (entry for entry in entries if not entry.name.startswith(".") and entry.name.lower() not in LITTER)
-        return sorted(kept, key=lambda entry: entry.name)
+        return sorted((entry for entry in entries if not is_litter(entry.name)), key=lambda entry: entry.name)
+
+
+def files_at(url: Url) -> list[str]:
+    """The relative paths of the files in and below it, in the order that `walk` would give."""
+    return sorted(
+        (name for name in url.files() if not any(map(is_litter, name.split("/")))), key=lambda name: name.split("/")
+    )
 
 
 def walk(folder: Path | str, *, links_last: bool = False) -> Iterator[tuple[str, os.DirEntry[str]]]:

@@ -17,6 +17,7 @@ from crackkit.measure import clean_mask
 from crackkit.measure.class_masks import write_classes
 from crackkit.scale import Scale, ScaleLike
 from crackkit.sources.listing import find_images
+from crackkit.urls import path_or_url
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,12 @@ def _mask_paths(sources: list[Path], out: Path) -> dict[Path, Path]:
     """`out/<stem>.png`; where stems repeat in subfolders, the subfolders are kept."""
     masks_inside = not any(source.resolve().is_relative_to(out.resolve()) for source in sources)
     found = {
-        picture: picture.relative_to(source) if source.is_dir() else Path(picture.name)
+        picture: Path(picture.relative_to(source)) if source.is_dir() else Path(picture.name)
         for source in sources
         for picture in find_images(source)
         if not (masks_inside and picture.resolve().is_relative_to(out.resolve()))
     }
-    flat = len({picture.stem.casefold() for picture in found}) == len(found)
+    flat = len({name.stem.casefold() for name in found.values()}) == len(found)
     masks = {picture: (out / (name.name if flat else name)).with_suffix(".png") for picture, name in found.items()}
     taken = {str(picture.resolve()).casefold(): picture for picture in masks}
     for picture, mask in masks.items():
@@ -60,7 +61,9 @@ def segment(
     A picture that cannot be read gets none; the rest go on.
     """
     scale = None if mm_per_px is None else Scale.of(mm_per_px)
-    masks = _mask_paths([Path(path) for path in ([images] if isinstance(images, Path | str) else images)], Path(out))
+    masks = _mask_paths(
+        [path_or_url(path) for path in ([images] if isinstance(images, Path | str) else images)], Path(out)
+    )
     detector = load_detector(model, device)
     rejected = {}
 

@@ -15,6 +15,7 @@ from crackkit.sources.deliveries import survey_folders
 from crackkit.store.files import file_name
 from crackkit.store.pruning import KEEP_DAYS, check_retention
 from crackkit.store.snapshots import current
+from crackkit.urls import local_path, path_or_url
 
 from .ingest import ingest
 from .nightly import nightly
@@ -37,14 +38,14 @@ def serve(
     `ingest` is served too, with no schedule, so that one survey can be run again from Prefect's pages.
     Without a Prefect server, one is started on loopback at `port`. The time zone is by default this machine's.
     """
-    survey_folders(Path(inbox))  # what would fail at 2 a.m. should fail now
-    current(Path(store))
+    survey_folders(path_or_url(inbox))  # what would fail at 2 a.m. should fail now
+    current(local_path(store))
     if options.get("mm_per_px"):
         Scale.of(options["mm_per_px"])
     check_retention(options.get("keep_days", KEEP_DAYS))
     paths = {"inbox": inbox, "store": store, "rig": options.get("rig")}
     options = {name: value for name, value in options.items() if value is not None}
-    options |= {name: str(Path(path).resolve()) for name, path in paths.items() if path}
+    options |= {name: str(path_or_url(path).resolve()) for name, path in paths.items() if path}
     shared: dict[str, Any] = {name: options[name] for name in ("store", "device", "workers", "ray") if name in options}
     timezone = timezone or get_localzone_name()
     if timezone not in available_timezones():

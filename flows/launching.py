@@ -13,6 +13,7 @@ from crackkit.store.pruning import KEEP_DAYS, check_retention
 from crackkit.store.reprocessing import Reprocessing
 from crackkit.store.setups import Choices
 from crackkit.store.summary import Summary
+from crackkit.urls import is_url
 
 from .notifying import SurveysFailed, notifying
 
@@ -107,6 +108,7 @@ def _run(name: str, given: dict[str, Any], intake: Intake | None = None) -> Summ
     from .machines import Machines, close_pool, pool_of
     from .server import connected
 
+    given = {key: str(value) if is_url(value) else value for key, value in given.items()}
     machines = Machines.local("cpu" if given["ray"] else given["device"], given["workers"])
     try:
         if intake and intake.due and not given["ray"]:

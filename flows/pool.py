@@ -6,7 +6,9 @@ Each worker has an executor of its own. In a shared one, a crash would fail ever
 import os
 import queue
 import threading
+from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,13 +17,15 @@ import loky
 from crackkit.detect.devices import machine_fault
 from crackkit.errors import CrackkitError, MachineFault
 from crackkit.sources.deliveries import StillChanging
-from crackkit.sources.source import source_of
+from crackkit.sources.source import Source
 
 from . import worker
 
 if TYPE_CHECKING:
     from crackkit.measure.results import FrameResult
     from crackkit.sources.rig import Rig
+
+Rows = list[dict[str, Any]]
 
 ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PYTHONSAFEPATH"), "1") | {
     "CUDA_DEVICE_ORDER": "PCI_BUS_ID",  # as nvidia-smi numbers them
@@ -36,6 +40,15 @@ class Unreadable(CrackkitError):
     """A frame's source failed. That may pass, and says nothing of the frame."""
 
 
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = f"cannot be read ({error.strerror or error})"
+        raise Unreadable(f"{path} {cause}. Check the file and its share, and run again.") from error
+
+
 class Pool:
     """A single-threaded process for each of `devices`, started when it is first needed."""
 
@@ -47,16 +60,16 @@ class Pool:
         for seat in reversed(range(len(devices))):
             self._idle.put(seat)
         self._seats, self._closed, self._lock = len(devices), False, threading.Lock()
-        self._threads = ThreadPoolExecutor(2 * len(devices))  # one waits on a worker while another reads ahead
+        self._threads = ThreadPoolExecutor(3 * len(devices))  # one waits on a worker while two read ahead
 
     def start(self, model: Path, workers: int) -> None:
         """Let some workers load the model while the caller does something else."""
         for seat, device in enumerate(self.devices[:workers]):
             self._call(seat, worker.load, model, device)
 
-    def submit(self, model: Path, folder: Path, rig: "Rig", frame: dict[str, Any]) -> "Future[FrameResult]":
-        """Measure a row of a plan's frames. The result's row has the same columns too, and the frame's digest."""
-        return self._threads.submit(self._measure, model, folder, rig, frame)
+    def submit(self, model: Path, folder: Path, rig: "Rig", frames: Rows) -> "Future[list[FrameResult]]":
+        """Measure rows of a plan's frames, one after another. Each result has their columns too, and its digest."""
+        return self._threads.submit(lambda: list(self._measure(model, folder, rig, frames)))
 
     def close(self) -> None:
         with self._lock:
@@ -85,18 +98,18 @@ class Pool:
             self._seats -= spare
             return spare
 
-    def _measure(self, model: Path, folder: Path, rig: "Rig", frame: dict[str, Any]) -> "FrameResult":
-        source, path = source_of(folder), folder / frame["image"]
-        try:
-            picture = source.read_one(frame["image"])
-            if source.stamp(picture.name) != (frame["size"], frame["mtime_ns"]):
-                raise StillChanging.of(folder)
-        except OSError as error:
-            cause = f"cannot be read ({error.strerror or error})"
-            raise Unreadable(f"{path} {cause}. Check the file and its share, and run again.") from error
-        result = self._ask(model, path, picture, rig, frame["camera"])
-        result.row.update(frame, digest=picture.digest)
-        return result
+    def _measure(self, model: Path, folder: Path, rig: "Rig", frames: Rows) -> Iterator["FrameResult"]:
+        """Video is decoded here, as a decoder carries on from one frame to the next, and leaves Python free."""
+        pictures = (source := Source(folder)).read([frame["image"] for frame in frames])
+        for frame in frames:
+            path = folder / frame["image"]
+            with reading(path):
+                picture = next(pictures)
+                if source.stamp(picture.name) != (frame["size"], frame["mtime_ns"]):
+                    raise StillChanging.of(folder)
+            result = self._ask(model, path, picture, rig, frame["camera"])
+            result.row.update(frame, digest=picture.digest, late_s=picture.late_s)
+            yield result
 
     def _ask(self, model: Path, path: Path, *request: Any) -> "FrameResult":
         """A new worker tries again after any fault. Only a fault that cannot be the machine's rejects the frame."""

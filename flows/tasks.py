@@ -14,12 +14,13 @@ from prefect.cache_policies import NO_CACHE
 from crackkit.errors import CrackkitError
 from crackkit.measure.results import frames_table
 from crackkit.sources.rig import Rig
+from crackkit.sources.source import Source
 from crackkit.store import publishing, stages
 from crackkit.store.intake import admission
 from crackkit.store.measured import add_frames
 
 from .machines import Machines, pool_of
-from .pool import Unreadable
+from .pool import Unreadable, reading
 
 # A share that stalls or drops out for a moment is back within these seconds.
 READ_RETRY_DELAYS_S = [0.2, 1, 4, 10]
@@ -60,9 +61,11 @@ def _may_pass(task: Any, task_run: Any, state: State) -> bool:
 )
 def frames(chunk: Chunk, machines: Machines) -> int:
     """Measure a chunk on all the workers, and store the results. A retry does only those that were unreadable."""
-    pool, rows = pool_of(machines), chunk.frames[~chunk.frames["image"].isin(chunk.stored)].to_dict("records")
-    futures = [pool.submit(chunk.model, chunk.folder, chunk.rig, row) for row in rows]
-    results, unread, crashes = [], None, 0
+    rows = {row["image"]: row for row in chunk.frames.to_dict("records") if row["image"] not in chunk.stored}
+    with reading(chunk.folder):
+        runs = [[rows[image] for image in run] for run in Source(chunk.folder).runs(rows)]
+    futures = [pool_of(machines).submit(chunk.model, chunk.folder, chunk.rig, run) for run in runs]
+    results, unread, crashes = [], None, []
     try:
         for future in futures:
             while not future.done():
@@ -70,10 +73,11 @@ def frames(chunk: Chunk, machines: Machines) -> int:
             if isinstance(error := future.exception(), Unreadable):
                 unread = error
                 continue
-            results.append(result := future.result())
-            if (crashes := crashes + ("crashed" in result.row)) > max(3, len(futures) // 2):
+            results += future.result()
+            crashes += [result for result in future.result() if "crashed" in result.row]
+            if len(crashes) > max(3, len(rows) // 2):
                 cure = "Check the installation and the memory."
-                raise CrackkitError(f"{chunk.folder}: most frames {result.row['reason']}. {cure}")
+                raise CrackkitError(f"{chunk.folder}: most frames {crashes[-1].row['reason']}. {cure}")
     finally:
         for future in futures:
             future.cancel()

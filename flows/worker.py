@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from crackkit.detect.detector import Detector
     from crackkit.measure.results import FrameResult
+    from crackkit.sources.encoded import Encoded
     from crackkit.sources.rig import Rig
-    from crackkit.sources.source import Encoded
 
 
 def end_with(parent: int) -> None:

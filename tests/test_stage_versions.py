@@ -23,7 +23,7 @@ from crackkit.detect.sighting import Sighting
 from crackkit.labels import Class
 from crackkit.locate.plan import plan_survey
 from crackkit.measure.results import frames_table, process_frame
-from crackkit.sources.source import Folder
+from crackkit.sources.source import Source
 from crackkit.store.keys import VERSIONS
 
 RECORD = Path(__file__).with_name("stage_outputs.json")
@@ -79,7 +79,7 @@ def outputs(folder):
 
     sightings = write_drive(folder)
     plan = plan_survey(folder, mm_per_px=4)
-    pictures = list(Folder(folder).read(plan.frames["image"]))
+    pictures = list(Source(folder).read(plan.frames["image"]))
     results = [process_frame(picture, plan.rig, "", Replay()) for picture in pictures]
     frames = frames_table(
         [result._replace(row=result.row | {"image": p.name}) for result, p in zip(results, pictures, strict=True)]

@@ -17,7 +17,7 @@ from crackkit.assemble.joints import cross_joints, marks_of
 from crackkit.detect.detector import load_detector
 from crackkit.locate.plan import plan_survey
 from crackkit.measure.results import frames_table, process_frame
-from crackkit.sources.source import Folder
+from crackkit.sources.source import Source
 from crackkit.synthetic.drive import write_survey
 from crackkit.synthetic.road import Road
 from crackkit.synthetic.slabs import slab_pci, slab_road
@@ -82,7 +82,7 @@ def real(data: Path, model: str) -> None:
     folder, detector = data / "nha12d_down/images", load_detector(model)
     plan = plan_survey(folder, mm_per_px=REAL_MM_PER_PX)
     results = {
-        Path(p.name).stem: process_frame(p, plan.rig, "", detector) for p in Folder(folder).read(plan.frames.image)
+        Path(p.name).stem: process_frame(p, plan.rig, "", detector) for p in Source(folder).read(plan.frames.image)
     }
     print(
         pd.crosstab(pd.Series([name[:2] for name in results]), pd.Series([r.row["surface"] for r in results.values()]))

@@ -18,7 +18,7 @@ import pandas as pd
 from crackkit import ingest
 from crackkit.frames.reading import read_frame
 from crackkit.locate.plan import plan_survey
-from crackkit.sources.source import Folder
+from crackkit.sources.source import Source
 from crackkit.synthetic.drive import write_survey
 from crackkit.synthetic.road import cracked_road
 
@@ -76,7 +76,7 @@ def rectify_dnit(scratch: Path, dnit: Path, mosaic: Path | None) -> None:
     if mosaic:
         plan = plan_survey(folder)
         cv2.imwrite(
-            str(mosaic), np.hstack([read_frame(Folder(folder).read_one(image), plan.rig).grey for image in table.image])
+            str(mosaic), np.hstack([read_frame(Source(folder).read_one(image), plan.rig).grey for image in table.image])
         )
 
 

@@ -25,7 +25,7 @@ from crackkit.labels import Class
 from crackkit.locate.plan import plan_survey
 from crackkit.measure import clean_mask, measure_frame
 from crackkit.measure.results import frames_table, process_frame
-from crackkit.sources.source import Folder
+from crackkit.sources.source import Source
 from crackkit.synthetic import areas, distractors
 from crackkit.synthetic.grooves import CAMERAS
 from crackkit.training.datasets import find_sets, read_set
@@ -50,7 +50,7 @@ def rate_frames(greys, masks, scale):
             cv2.imwrite(f"{scratch}/{number}.png", grey)
         plan, given = plan_survey(Path(scratch), mm_per_px=scale), iter(masks)
         replay = SimpleNamespace(see=lambda *_: Sighting(next(given)))
-        results = [process_frame(each, plan.rig, "", replay) for each in Folder(plan.folder).read(plan.frames.image)]
+        results = [process_frame(each, plan.rig, "", replay) for each in Source(plan.folder).read(plan.frames.image)]
     for result, image in zip(results, plan.frames.image, strict=True):
         result.row["image"] = image
     road = assemble(plan, frames_table(results))

@@ -20,7 +20,7 @@ from small_surveys import BIN, repeated, use_private_prefect
 from crackkit.detect.detector import load_detector
 from crackkit.locate.plan import plan_survey
 from crackkit.measure.results import process_frame
-from crackkit.sources.source import Folder
+from crackkit.sources.source import Source
 
 EMPTY_FLOW = "from prefect import flow; flow(name='empty')(lambda: None)()"
 REPEATS = 3
@@ -59,7 +59,7 @@ def frames_stage(root: Path, folder: Path) -> None:
     times: dict[int, list[float]] = {0: [], 1: [], 2: []}
     for turn in range(REPEATS):
         started = time.monotonic()
-        for picture in Folder(folder).read(plan.frames["image"]):
+        for picture in Source(folder).read(plan.frames["image"]):
             process_frame(picture, plan.rig, "", detector)
         times[0].append(time.monotonic() - started)
         for cores in (1, 2):

@@ -26,7 +26,7 @@ from crackkit.flows import machines
 from crackkit.locate.plan import plan_survey
 from crackkit.measure.results import FrameResult, process_frame
 from crackkit.sources.deliveries import look_at
-from crackkit.sources.source import Folder
+from crackkit.sources.source import Source
 from crackkit.store.publishing import Batch, publish
 from crackkit.store.snapshots import pin
 
@@ -71,7 +71,7 @@ def long_survey(root: Path, frames: int = 100_000) -> None:
     """The files are stubs, and each is given the real result of one of a few real frames."""
     plan, detector = plan_survey(survey(root / "road", 1, DISTINCT_FRAMES)), load_detector(device="cpu")
     results = [
-        process_frame(picture, plan.rig, "", detector) for picture in Folder(plan.folder).read(plan.frames["image"])
+        process_frame(picture, plan.rig, "", detector) for picture in Source(plan.folder).read(plan.frames["image"])
     ]
 
     class Recalling(machines.Pool):

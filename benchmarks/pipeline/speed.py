@@ -31,10 +31,10 @@ from pathlib import Path
 from crackkit.detect.detector import load_detector
 from crackkit.measure.results import process_frame
 from crackkit.sources.rig import Rig
-from crackkit.sources.source import Folder
+from crackkit.sources.source import Source
 detector, rig = load_detector(device="cpu"), Rig(cameras={"": {"mm_per_px": 1}})
 for _ in range(3):
-    process_frame(Folder(Path(sys.argv[1])).read_one("0.jpg"), rig, "", detector)
+    process_frame(Source(Path(sys.argv[1])).read_one("0.jpg"), rig, "", detector)
 print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 """
 

@@ -9,7 +9,7 @@ from crackkit.cli import main, options
 
 
 @main.command()
-@click.argument("images", nargs=-1, required=True, type=options.PATH)
+@click.argument("images", nargs=-1, required=True, type=options.PATH_OR_URL)
 @click.option("--out", type=options.PATH, required=True, metavar="DIR", help="Where the masks go.")
 @click.option("--classes", is_flag=True, help="Write every class, as a palette, and not only the cracks.")
 @options.mm_per_px

@@ -65,7 +65,7 @@ def _run(job: Callable[..., "Summary"], values: dict[str, Any]) -> None:
 
 
 @main.command()
-@click.argument("folder", type=PATH)
+@click.argument("folder", type=options.PATH_OR_URL)
 @_together(options.store, _delivery, _setup, _machine)
 @click.option("--replace", is_flag=True, help="Put the folder in its stored survey's place, even if that loses frames.")
 def ingest(**values: Any) -> None:
@@ -79,7 +79,7 @@ def ingest(**values: Any) -> None:
 
 
 @main.command()
-@click.argument("inbox", type=PATH)
+@click.argument("inbox", type=options.PATH_OR_URL)
 @_together(options.store, _delivery, _inbox, _setup, _machine)
 def nightly(**values: Any) -> None:
     """Take every finished survey folder that is new or changed.
@@ -138,7 +138,7 @@ def status(store: Path, everything: bool) -> None:
 
 
 @main.command()
-@click.argument("inbox", type=PATH)
+@click.argument("inbox", type=options.PATH_OR_URL)
 @_together(options.store, _delivery, _inbox, _machine)
 @click.option("--nightly-cron", metavar="CRON", help="When to ingest (default '0 2 * * *').")
 @click.option("--reprocess-cron", metavar="CRON", help="When to redo stale surveys (default '0 12 * * 6').")

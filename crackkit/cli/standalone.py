@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,18 +10,35 @@ from crackkit.cli import main, options
 
 
 @main.command()
-@click.argument("folder", type=options.PATH)
+@click.argument("folder", type=options.PATH_OR_URL)
 @options.mm_per_px
 @options.rig
 @click.option("--all", "decode_all", is_flag=True, help="Decode every frame of a large survey, not a sample.")
-def check(folder: Path, mm_per_px: str | None, rig: Path | None, decode_all: bool) -> None:
+@click.option("--picture", type=options.PATH, metavar="FILE", help="Draw some frames from above, under a metre grid.")
+def check(folder: Path, **choices: Any) -> None:
     """Say what a delivery holds and what is wrong with it, without processing it."""
     from crackkit.check import check_survey
 
-    found = check_survey(folder, mm_per_px=mm_per_px, rig=rig, decode_all=decode_all)
+    found = check_survey(folder, **choices)
     click.echo(found)
     if found.problems:
         raise SystemExit(1)
+
+
+@main.command()
+@click.argument("folder", type=options.PATH_OR_URL)
+@click.option("--lane-width", "lane_width_m", type=float, metavar="M", help="Between the middles of its lines.")
+@click.option("--height", "height_m", type=float, metavar="M", help="Of the lens above the road.")
+@click.option("--fov", "fov_deg", type=float, metavar="DEG", help="The horizontal field of view, if there is no GPS.")
+@click.option("--out", type=options.PATH, default="rig.toml", show_default=True, help="The profile to write.")
+def calibrate(folder: Path, **choices: Any) -> None:
+    """Write a forward camera's rig profile, and a picture to check it by.
+
+    FOLDER holds pictures or video of a straight, level road with lane markings or kerbs.
+    """
+    from crackkit.calibration.calibrating import calibrate
+
+    click.echo(calibrate(folder, **choices))
 
 
 @main.command()

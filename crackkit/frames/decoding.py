@@ -12,8 +12,9 @@ from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, PLANA
 
 from crackkit.errors import FrameRejected
 from crackkit.frames.jpeg import decode_jpeg
+from crackkit.sources.encoded import Encoded
 from crackkit.sources.listing import UNREAD
-from crackkit.sources.source import Encoded
+from crackkit.urls import path_or_url
 
 FORMATS = ("JPEG", "PNG", "TIFF", "JPEG2000", "BMP", "WEBP", "PPM")
 MAX_PIXELS = 300_000_000
@@ -24,14 +25,14 @@ cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # a bad file 
 
 def read_grey(path: Path | str, grey_range: tuple[float, float] | None = None) -> np.ndarray:
     """`decode` for a file. An OSError is the disk's fault and not the file's, so it passes through."""
-    return decode(Encoded(str(path), Path(path).read_bytes()), grey_range)
+    return decode(Encoded(str(path), path_or_url(path).read_bytes()), grey_range)
 
 
 def decode(picture: Encoded, grey_range: tuple[float, float] | None = None) -> np.ndarray:
     """A picture as uint8 (H, W), the way up that its EXIF tag says. Damage raises FrameRejected."""
     data, suffix = picture.data, Path(picture.name).suffix
     if not data:
-        raise FrameRejected("empty file")
+        raise FrameRejected(picture.fault or "empty file")
     if suffix.lower() in UNREAD and not data.startswith(b"\xff\xd8"):  # phones hand over JPEGs under HEIC names
         raise FrameRejected(f"unsupported file: {suffix[1:].upper()} is not read; convert it to JPEG")
     try:

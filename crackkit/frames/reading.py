@@ -11,11 +11,11 @@ from crackkit.errors import FrameRejected
 from crackkit.frames.borders import inside_border, mend_columns
 from crackkit.frames.decoding import decode
 from crackkit.frames.quality import detail_pct, finest_crack_mm, jpeg_rounding, lit_blocks
-from crackkit.frames.rectify import Strip, near_strip
+from crackkit.frames.rectify import Strip, near_strip, usable_pixels
 from crackkit.frames.signature import WHOLE, Signature, boxes_of, grain_of
 from crackkit.scale import Scale
+from crackkit.sources.encoded import Encoded
 from crackkit.sources.rig import Camera, Rig
-from crackkit.sources.source import Encoded
 
 QUARTER_TURNS = {"up": 0, "right": 1, "down": 2, "left": 3}  # anticlockwise
 MIRRORED_PX = 64
@@ -74,7 +74,7 @@ def read_frame(picture: Encoded, rig: Rig, camera: str = "") -> Frame:
         source = grey[view.strip.source_rows, columns]
         grey = view.strip.rectify(grey)
     else:
-        grey = mend_columns(_oriented(grey, settings))
+        grey = mend_columns(oriented(grey, settings))
 
     boxes, valid = view.boxes, view.valid
     if not len(boxes):
@@ -95,12 +95,20 @@ def read_frame(picture: Encoded, rig: Rig, camera: str = "") -> Frame:
     return Frame(grey, view.scale, valid, Signature(boxes, grain_of(grey)).to_bytes(), finest_mm, detail_pct(judged))
 
 
+def lengths_in_view(rig: Rig, camera: str, shape: tuple[int, int]) -> tuple[float, float]:
+    """The metres of road in a frame made from a picture of this shape, and those that are mostly not ignored."""
+    settings = rig.cameras[camera]
+    view = _view(settings, rig.lane_from(camera), shape, (0, shape[0], 0, shape[1]))
+    valid = oriented(np.ones(shape, bool), settings) if view.valid is None else view.valid
+    widths = valid.sum(axis=1)
+    return len(valid) * view.scale.down_mm / 1000, (widths >= 0.8 * widths.max()).sum() * view.scale.down_mm / 1000
+
+
 @lru_cache(maxsize=8)
 def _view(camera: Camera, lane_m: tuple[float, float], shape: tuple[int, int], inside: tuple[int, ...]) -> _View:
     usable = np.zeros(shape, bool)
     usable[slice(*inside[:2]), slice(*inside[2:])] = True
-    for left, top, right, bottom in camera.ignore:
-        usable[round(top) : round(bottom), round(left) : round(right)] = False
+    usable &= usable_pixels(camera, shape)
     if camera.forward:
         strip = near_strip(camera, lane_m, usable)
         return _View(strip.scale, strip.valid, boxes_of(strip.valid), strip)
@@ -108,10 +116,10 @@ def _view(camera: Camera, lane_m: tuple[float, float], shape: tuple[int, int], i
     scale = Scale(*camera.mm_per_px[:: -1 if QUARTER_TURNS[camera.travel] % 2 else 1])
     if usable.all():
         return _View(scale, None, WHOLE)
-    valid = _oriented(usable, camera)
+    valid = oriented(usable, camera)
     return _View(scale, valid, boxes_of(valid))
 
 
-def _oriented(pixels: np.ndarray, camera: Camera) -> np.ndarray:
+def oriented(pixels: np.ndarray, camera: Camera) -> np.ndarray:
     turned = np.rot90(pixels, QUARTER_TURNS[camera.travel])
     return np.ascontiguousarray(turned[:, ::-1] if camera.mirrored else turned)

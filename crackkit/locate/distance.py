@@ -21,7 +21,7 @@ def distance_without_chainage(frames: pd.DataFrame, spacing_m: float | None, not
     points = None
     if len(shots[["longitude", "latitude"]].dropna().drop_duplicates()) > 1:
         points = Plane(shots).points
-    if spacing_m:
+    if spacing_m and "driven_m" not in frames:
         spaced = spacing_m * (np.arange(len(shots)) + np.cumsum(lost_shots(shots.image)))
         if points is None or _agree(spaced, _by_fixes(points)):
             return spaced[frames.shot]
@@ -29,13 +29,15 @@ def distance_without_chainage(frames: pd.DataFrame, spacing_m: float | None, not
 
     steps, lengths = _picture_steps(frames), shots.length_m.to_numpy()
     heading = -1 if np.sum(steps < 0) > np.sum(steps > 0) else 1
-    if points is None:
+    if "driven_m" in frames:
+        along = _corrected(frames.driven_m.to_numpy(), heading * steps)
+    elif points is None:
         notes.append("There are no positions and no spacing: frames are taken to abut, in order of time, or else name.")
         along = _by_pictures(heading * steps, lengths)
     else:
         notes.append("There is no chainage: distance comes from GPS, and from the pictures where they overlap.")
         along = _by_fixes_and_pictures(points, heading * steps, lengths)
-    if np.isfinite(steps).any():
+    if np.isfinite(steps).any() and "driven_m" not in frames:
         notes.append(f"{np.sum(steps == 0)} frames repeat the one before and {np.sum(abs(steps) > 0)} overlap it.")
     if heading < 0:
         notes.append(
@@ -99,7 +101,12 @@ def _by_fixes_and_pictures(points: np.ndarray, steps: np.ndarray, lengths: np.nd
     # Frames triggered to abut would otherwise get a gap or an overlap at every seam, from noise alone.
     if unseen.any() and abs(np.median(rough[unseen] / lengths[:-1][unseen]) - 1) < _ABUTTING:
         steps = np.where(unseen & (abs(rough / lengths[:-1] - 1) < _NEARLY_ABUTTING), lengths[:-1], steps)
-    return along + np.r_[0, np.cumsum(np.nan_to_num(np.where(abs(steps) > 0, steps - rough, 0)))]
+    return _corrected(along, steps)
+
+
+def _corrected(along: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """With those of the steps that are known and are no stop, in place of its own."""
+    return along + np.r_[0, np.cumsum(np.nan_to_num(np.where(abs(steps) > 0, steps - np.diff(along), 0)))]
 
 
 def _agree(spaced: np.ndarray, by_fixes: np.ndarray) -> bool:

@@ -5,7 +5,7 @@ import math
 import re
 import struct
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from PIL.ExifTags import GPS, IFD, Base
 from crackkit.frames.decoding import FORMATS
 from crackkit.sources.listing import frame_path
 from crackkit.typed.times import offset_minutes
+from crackkit.urls import side_by_side
 
 SAMPLE = 20
 _LAST_S = 7e9  # the year 2191
@@ -28,9 +29,13 @@ _CAMERA_TAGS = (
 
 def read_exif(folder: Path, images: pd.Series) -> pd.DataFrame:
     """`clock`, `utc_offset`, `longitude` and `latitude`. If a sample has none, the rest stay unopened."""
+
+    def tags_of(some: pd.Series) -> Iterator[dict[str, Any]]:
+        return side_by_side(folder, _tags, (frame_path(folder, image) for image in some))
+
     with warnings.catch_warnings(action="ignore"):
-        tagged = any(_tags(frame_path(folder, image)) for image in images[:: max(1, len(images) // SAMPLE)])
-        rows = [_tags(frame_path(folder, image)) if tagged else {} for image in images]
+        tagged = any(tags_of(images[:: max(1, len(images) // SAMPLE)]))
+        rows = list(tags_of(images)) if tagged else [{}] * len(images)
     tags = pd.DataFrame(rows, images.index, ["camera_s", "fraction", "zone_s", "gps_s", "longitude", "latitude"])
     fraction, tags = _fractions(tags.fraction.astype("str")), tags.drop(columns="fraction").astype(float)
     seconds, zone_s = tags.camera_s + fraction, tags.zone_s
@@ -61,7 +66,7 @@ def _fractions(digits: pd.Series) -> pd.Series:
 
 def _tags(path: Path) -> dict[str, Any]:
     try:
-        with Image.open(path, formats=FORMATS) as picture:
+        with path.open("rb") as file, Image.open(file, formats=FORMATS) as picture:
             exif = Image.Image.getexif(picture)  # PNG's own getexif decodes the picture to look behind it
             photo, gps = {**exif, **exif.get_ifd(IFD.Exif)}, exif.get_ifd(IFD.GPSInfo)
     except (OSError, ValueError, SyntaxError, struct.error, Image.DecompressionBombError) as error:

@@ -35,12 +35,14 @@ class Placement:
 
 
 def place_frames(plan: SurveyPlan, read: pd.DataFrame) -> Placement:
-    """`read` has image, status, reason, width_m, length_m and signature for each of the plan's frames."""
+    """`read` has image, status, reason, width_m, length_m and signature for each frame; and of a video, late_s."""
     notes: list[str] = []
     frames = plan.frames.join(
         read.set_index("image")[["status", "reason", "width_m", "length_m", "signature"]], "image"
     )
     frames = frames.astype({"status": "str", "reason": "str", "width_m": float, "length_m": float})
+    if "driven_m" in frames:
+        frames["driven_m"] += frames.speed * frames.image.map(read.set_index("image")["late_s"]).astype(float).fillna(0)
     # A frame that could not be read still stands for its stretch of road, which goes unseen.
     for size, last_resort in (("width_m", USUAL_LANE_M), ("length_m", plan.rig.spacing_m or 1.0)):
         known = frames[size].where(frames.status == "ok")

@@ -9,14 +9,15 @@ import pandas as pd
 from crackkit.locate.chainage import senses_of, tidy_chainage
 from crackkit.locate.positions import locate
 from crackkit.locate.slips import survey_date
-from crackkit.locate.streams import assign_cameras
+from crackkit.locate.streams import assign_cameras, matching
 from crackkit.scale import ScaleLike
 from crackkit.shipped import SHIPPED
 from crackkit.sources.deliveries import survey_folder
-from crackkit.sources.listing import printable
+from crackkit.sources.encoded import is_video
+from crackkit.sources.listing import list_footage, printable
 from crackkit.sources.rig import Rig
 from crackkit.sources.settings import SurveyFile, SurveyInfo, build_rig, read_settings
-from crackkit.sources.source import source_of
+from crackkit.sources.source import Source
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class SurveyPlan:
     info: SurveyInfo
     rig: Rig
     # In drive order: image, camera, shot (shared by frames taken together), size, mtime_ns, chainage_m, latitude,
-    # longitude, time (UTC). What the delivery does not say is null.
+    # longitude, time (UTC). What the delivery does not say is null. A video's have `driven_m` and `speed` too.
     frames: pd.DataFrame
     notes: list[str]
     linked: tuple[Path, ...] = ()  # files outside the folder that the plan depends on
@@ -42,28 +43,35 @@ def plan_survey(
 ) -> SurveyPlan:
     """List, order and locate a folder's frames. `rig` is a profile that many surveys share."""
     folder = survey_folder(folder)
-    images = [image for image in source_of(folder).images() if image not in leaving_out]
     settings = read_settings(folder, rig)
     notes: list[str] = []
+    images = [
+        image for image in list_footage(folder, settings.values.camera.pattern, notes) if image not in leaving_out
+    ]
     full_rig = build_rig(settings, mm_per_px, notes)
-    frames, info = plan_frames(folder, images, settings.values, notes)
+    frames, info = plan_frames(folder, images, settings.values, full_rig, notes)
     named = [folder / name for name in (settings.values.positions.file, settings.values.positions.log) if name]
     read = [path.resolve() for path in (settings.profile, *named) if path]
     read += [Path(full_rig.model)] if full_rig.model and full_rig.model not in SHIPPED else []
-    linked = tuple(path for path in read if not path.is_relative_to(folder.resolve()))
+    linked = tuple(path for path in read if not f"{path}/".startswith(f"{folder.resolve()}/"))
     stated = frozenset(settings.values.model_fields_set & SurveyInfo.model_fields.keys())
     return SurveyPlan(folder, printable(folder.name), info, full_rig, frames, notes, linked, stated)
 
 
 def plan_frames(
-    folder: Path, images: list[str], values: SurveyFile, notes: list[str]
+    folder: Path, images: list[str], values: SurveyFile, rig: Rig | None, notes: list[str]
 ) -> tuple[pd.DataFrame, SurveyInfo]:
-    """The part of planning that needs no scale."""
+    """`images` may be videos. Only they need the `rig`."""
     patterns = {name: camera.pattern or values.camera.pattern for name, camera in values.cameras.items()}
-    frames = assign_cameras(folder, images, patterns or {"": values.camera.pattern}, notes)
-    frames, day = locate(folder, frames, values, notes)
+    if rig and is_video(images[0]):
+        from crackkit.locate.film.choosing import plan_film  # the decoder takes a while to import
+
+        frames, day = plan_film(folder, matching(folder, images, values.camera.pattern), values, rig, notes)
+    else:
+        frames = assign_cameras(folder, images, patterns or {"": values.camera.pattern}, notes)
+        frames, day = locate(folder, frames, values, notes)
     frames["chainage_m"] = tidy_chainage(folder, frames, notes)
-    frames[["size", "mtime_ns"]] = list(map(source_of(folder).stamp, frames.image))
+    frames[["size", "mtime_ns"]] = list(map(Source(folder).stamp, frames.image))
 
     info = values.model_dump(include=set(SurveyInfo.model_fields), exclude_unset=True)
     by_chainage = {1: "increasing", -1: "decreasing"}.get(senses_of(frames).iloc[0])

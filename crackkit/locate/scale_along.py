@@ -11,7 +11,7 @@ from crackkit.frames.reading import QUARTER_TURNS
 from crackkit.frames.signature import advance, grain_of
 from crackkit.locate.gps import Plane, distance_along, smooth
 from crackkit.sources.rig import Camera, Rig
-from crackkit.sources.source import source_of
+from crackkit.sources.source import Source
 
 PAIRS_TRIED = 6
 # Between a scale that is roughly right and one with its decimal point moved.
@@ -50,12 +50,12 @@ def check_scale_along(folder: Path, frames: pd.DataFrame, rig: Rig) -> None:
 def _moving_pairs(folder: Path, frames: pd.DataFrame, camera: Camera, spacing_m: float | None) -> pd.DataFrame:
     """For a few neighbours: the metres between them, their length in pixels, and the share of it that the ground
     moved, which is NaN unless they plainly overlap."""
-    steps = _steps_m(frames, spacing_m)
+    steps = steps_m(frames, spacing_m)
     fastest = steps[(steps > 0) & (steps >= steps[steps > 0].median())]  # a standing receiver drifts
     pairs = []
     for first, step_m in fastest.sample(min(len(fastest), PAIRS_TRIED), random_state=0).items():
         try:
-            pair = source_of(folder).read(frames["image"].iloc[first:][:2])
+            pair = Source(folder).read(frames["image"].iloc[first:][:2])
             greys = [decode(picture, camera.grey_range) for picture in pair]
         except (FrameRejected, OSError):
             continue
@@ -64,9 +64,9 @@ def _moving_pairs(folder: Path, frames: pd.DataFrame, camera: Camera, spacing_m:
     return pd.DataFrame(pairs, columns=["step_m", "rows", "moved"]).query("moved != 0")
 
 
-def _steps_m(frames: pd.DataFrame, spacing_m: float | None) -> pd.Series:
+def steps_m(frames: pd.DataFrame, spacing_m: float | None) -> pd.Series:
     """From each frame to the next; NaN where that is not known."""
-    along = frames["chainage_m"].to_numpy(float, copy=True)
+    along = frames.get("driven_m", frames["chainage_m"]).to_numpy(float, copy=True)
     if np.isnan(along).all():
         if spacing_m:
             along = spacing_m * frames["shot"].to_numpy()

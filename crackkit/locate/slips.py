@@ -1,6 +1,7 @@
 """Slips of the keyboard that would give numbers which look right: in the date, and in the scale."""
 
 import datetime as dt
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
@@ -11,7 +12,8 @@ from crackkit.frames.decoding import decode
 from crackkit.frames.reading import QUARTER_TURNS
 from crackkit.locate.scale_along import check_scale_along
 from crackkit.sources.rig import Rig
-from crackkit.sources.source import source_of
+from crackkit.sources.source import Source
+from crackkit.urls import side_by_side
 
 # A lane is 2.5 to 4.5 m wide. These take in one wheel path or three lanes, but no lane with its decimal point moved.
 NARROWEST_M, WIDEST_M = 0.5, 12.0
@@ -66,16 +68,17 @@ def _check_width(folder: Path, frames: pd.DataFrame, rig: Rig) -> None:
 
 def _width_m(folder: Path, images: pd.Series, rig: Rig, name: str) -> float:
     """0 where it cannot be told, or the camera faces forward and so has no scale of its own."""
-    camera, widths = rig.cameras[name], []
+    camera = rig.cameras[name]
     if camera.forward or camera.mm_per_px is None:
         return 0
     sideways = QUARTER_TURNS[camera.travel] % 2
-    for image in images.sample(min(len(images), 4 * FRAMES_TRIED), random_state=0):
+
+    def width_px(image: str) -> int:
         try:
-            pixels = decode(source_of(folder).read_one(image)).shape[1 - sideways]
+            return decode(Source(folder).read_one(image)).shape[1 - sideways]
         except (FrameRejected, OSError):
-            continue
-        widths.append(pixels * camera.mm_per_px[sideways] / 1000)
-        if len(widths) == FRAMES_TRIED:
-            break
-    return median(widths or [0])
+            return 0
+
+    tried = images.sample(min(len(images), 4 * FRAMES_TRIED), random_state=0)
+    widths = list(islice(filter(None, side_by_side(folder, width_px, tried)), FRAMES_TRIED))
+    return median(widths or [0]) * camera.mm_per_px[sideways] / 1000

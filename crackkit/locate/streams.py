@@ -15,7 +15,7 @@ from crackkit.errors import CrackkitError, FrameRejected
 from crackkit.frames.decoding import decode
 from crackkit.frames.quality import SMALLEST_PX
 from crackkit.frames.signature import advance, grain_of
-from crackkit.sources.source import source_of
+from crackkit.sources.source import Source
 
 # What vendors call the streams that they deliver side by side.
 STREAM_WORDS = re.compile(
@@ -34,15 +34,9 @@ def assign_cameras(
     folder: Path, images: Sequence[str], patterns: Mapping[str, str | None], notes: list[str]
 ) -> pd.DataFrame:
     """`image` and `camera` of the pictures that the cameras' patterns take, in the order given."""
-    folded = [fold(image) for image in images]
     cameras: dict[str, str] = {}
     for camera, pattern in patterns.items():
-        wanted = fold(pattern or "*").replace("**/", "*")
-        below = "" if wanted.startswith("./") else "(?:.*/)?"
-        matches = re.compile(below + fnmatch.translate(wanted.removeprefix("./"))).match
-        taken = [image for image, name in zip(images, folded, strict=True) if matches(name)]
-        if not taken:
-            raise CrackkitError(f'{folder}: no picture matches pattern = "{pattern}". Names are like {images[0]}.')
+        taken = matching(folder, images, pattern)
         if shared := next((image for image in taken if image in cameras), None):
             raise CrackkitError(
                 f"{folder}: cameras {cameras[shared]} and {camera} both take {shared}. Narrow a pattern."
@@ -52,6 +46,15 @@ def assign_cameras(
     if left_out := len(images) - len(cameras):
         notes.append(f"{left_out} pictures match no pattern and are left out.")
     return pd.DataFrame([(image, cameras[image]) for image in images if image in cameras], columns=["image", "camera"])
+
+
+def matching(folder: Path, images: Sequence[str], pattern: str | None) -> list[str]:
+    wanted = fold(pattern or "*").replace("**/", "*")
+    below = "" if wanted.startswith("./") else "(?:.*/)?"
+    matches = re.compile(below + fnmatch.translate(wanted.removeprefix("./"))).match
+    if not (taken := [image for image in images if matches(fold(image))]):
+        raise CrackkitError(f'{folder}: no picture matches pattern = "{pattern}". Names are like {images[0]}.')
+    return taken
 
 
 def number_shots(frames: pd.DataFrame) -> pd.Series | None:
@@ -129,7 +132,7 @@ def _same_frames(folder: Path, shapes: tuple[str, str], series: Mapping[str, Map
 
 def _one_picture(folder: Path, *images: str) -> bool:
     try:
-        one, other = map(decode, source_of(folder).read(images))
+        one, other = map(decode, Source(folder).read(images))
     except FrameRejected:
         return False
     if sorted(one.shape) != sorted(other.shape):

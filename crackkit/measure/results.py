@@ -18,8 +18,8 @@ from crackkit.measure.cleanup import clean_mask
 from crackkit.measure.frame import FrameMeasure, measure_frame
 from crackkit.measure.lines import LINES_SCHEMA, NO_LINES, TOTALS_SCHEMA, Lines, lines_table
 from crackkit.measure.outlines import OUTLINES_TYPE, Outline, outlines_of
+from crackkit.sources.encoded import Encoded
 from crackkit.sources.rig import Rig
-from crackkit.sources.source import Encoded
 
 FRAME_TIMES = ["read_s", "detect_s", "measure_s"]
 FRAMES_SCHEMA = pa.schema(
@@ -27,6 +27,7 @@ FRAMES_SCHEMA = pa.schema(
         *((name, pa.string()) for name in ("folder", "image", "digest", "reading", "device", "status", "reason")),
         *((name, pa.int64()) for name in ("size", "mtime_ns")),
         *((name, pa.float64()) for name in ("width_m", "length_m", "finest_crack_mm", "detail_pct", *FRAME_TIMES)),
+        ("late_s", pa.float64()),  # as in Encoded
         ("crashed", pa.bool_()),  # true, or else null
         ("surface", pa.string()),
         ("concrete", pa.float64()),  # the chance of that surface

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -19,9 +18,10 @@ from crackkit.condition.geometry import as_driven
 from crackkit.errors import CrackkitError
 from crackkit.frames.reading import Frame, read_frame
 from crackkit.sources.rig import Rig
-from crackkit.sources.source import source_of
+from crackkit.sources.source import Source
 from crackkit.store.runs import read_run
 from crackkit.store.snapshots import Entry, Snapshot
+from crackkit.urls import path_or_url
 
 # A unit of 60 x 3.6 m comes to four rows at 6 mm a pixel, and a larger one to no more pixels than that.
 ROW_LENGTH_PX, ROW_WIDTH_PX, UNIT_PIXELS = 2500, 600, 6e6
@@ -56,7 +56,7 @@ def picture_of(entry: Entry, rig: Rig, frame: Any) -> Frame:
     cause = "the file can no longer be read"
     for folder in dict.fromkeys([entry.source, *entry.twins]):
         with suppress(OSError, CrackkitError):
-            if (picture := source_of(Path(folder)).read_one(frame.image)).digest == frame.digest:
+            if (picture := Source(path_or_url(folder)).read_one(frame.image)).digest == frame.digest:
                 return read_frame(picture, rig, frame.camera)
             cause = "the file has changed since it was measured"
     raise CrackkitError(cause)

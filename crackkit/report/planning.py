@@ -133,7 +133,8 @@ def plan_of(store: Store, chosen: str, budget: float | None, rules: Path | str |
     work = sections["cost"] > 0
     sections = sections.assign(funded=work, worth=sections["benefit"] / sections["cost"])
     if budget is not None:
-        sections.loc[work, "funded"] = best_buy(*sections.loc[work, ["cost", "benefit"]].to_numpy(float).T, budget)
+        cost, benefit = sections.loc[work, ["cost", "benefit"]].to_numpy(float).T
+        sections.loc[work, "funded"] = best_buy(cost, benefit, budget)
     sections = sections.sort_values(["funded", "worth", "cost"], ascending=False, kind="stable", ignore_index=True)
     sections = sections.assign(rank=pd.Series(sections.index + 1, dtype="Int64").where(sections["cost"] > 0))[_COLUMNS]
     sealed = sections.loc[sections["treatment"] == "seal", ["section_id", "route", "funded"]]

@@ -1,5 +1,6 @@
 """The agency's rules and prices for treatments."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -29,7 +30,7 @@ def read_rules(path: Path | str) -> pd.DataFrame:
     """In the file's order. An empty condition is always met. `price` comes out for a metre, or a square metre."""
     table = read_table(path, _HEADINGS, required=["treatment", "price", "per", "points_gained", "years"])
     if unread := [
-        heading for heading in table.unread if heading and not heading.lower().startswith(("note", "comment"))
+        heading for heading in table.unread if heading and not heading.lower().startswith(("note", "comment", "remark"))
     ]:
         raise CrackkitError(f"{path}: a rule has no column {unread[0]!r}. They are {', '.join(_HEADINGS)} and note.")
     if not 0 < len(table) <= MOST_RULES:
@@ -39,6 +40,7 @@ def read_rules(path: Path | str) -> pd.DataFrame:
     table.refuse(
         ~surface.isin(["", "asphalt", "concrete"]), "surface", "is not asphalt or concrete. Leave it empty for both."
     )
+    table = replace(table, cells=table.cells.assign(price=table.text("price").str.strip("$€£¥ ")))
     rules, works = pd.DataFrame({"treatment": treatment, "surface": surface}), treatment != "nothing"
     for name, always in _CONDITIONS.items():
         rules[name] = table.numbers(name).fillna(always)

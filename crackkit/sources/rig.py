@@ -35,6 +35,9 @@ class Camera(Settings):
     height_m: float | None = Field(default=None, gt=0.2, le=10)
     pitch_deg: float | None = Field(default=None, ge=-10, le=90)  # below the horizontal
     focal_px: float | None = Field(default=None, ge=100)
+    yaw_deg: float = Field(default=0.0, ge=-45, le=45)  # to the right of the way driven
+    distortion: float = Field(default=0.0, ge=0, le=0.8)  # of a wide lens, as `Lens` takes it
+    trusted: bool = False  # whatever the pictures say of the pose
     strip_m: tuple[float, float] | None = None
 
     @property
@@ -89,7 +92,7 @@ class Rig(Mounting):
     def reading_json(self, camera: str) -> str:
         """Just the settings that change what `read_frame` gives, so that correcting others segments nothing again."""
         settings = self.cameras[camera]
-        unread = {"pattern", "offset_m", "ahead_m", "looks_down"}
+        unread = {"pattern", "offset_m", "ahead_m", "looks_down", "trusted"}
         reading = settings.model_dump_json(exclude=unread, exclude_defaults=True)
         return f"[{reading},{list(self.lane_from(camera))}]" if settings.forward else reading
 
@@ -100,8 +103,8 @@ class Rig(Mounting):
         return centre - half, centre + half
 
 
-def ground_to_pixels(camera: Camera, shape: tuple[int, int]) -> np.ndarray | None:
-    """The homography from (metres right, metres ahead) to pixels, with positive depth in front of the camera.
+def ground_to_pixels(camera: Camera, shape: tuple[int, ...]) -> np.ndarray | None:
+    """The homography from (metres right, metres ahead) to undistorted pixels, with positive depth in front.
 
     None where the ground points cannot be those of a flat road.
     """
@@ -116,4 +119,5 @@ def ground_to_pixels(camera: Camera, shape: tuple[int, int]) -> np.ndarray | Non
     sin, cos = np.sin(np.radians(camera.pitch_deg)), np.cos(np.radians(camera.pitch_deg))
     pose = [[-1 if camera.mirrored else 1, 0, 0], [0, -sin, camera.height_m * cos], [0, cos, camera.height_m * sin]]
     lens = [[camera.focal_px, 0, (shape[1] - 1) / 2], [0, camera.focal_px, (shape[0] - 1) / 2], [0, 0, 1]]
-    return np.array(lens) @ np.array(pose)
+    sin, cos = np.sin(np.radians(camera.yaw_deg)), np.cos(np.radians(camera.yaw_deg))
+    return np.array(lens) @ np.array(pose) @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])

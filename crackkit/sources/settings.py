@@ -22,6 +22,7 @@ from crackkit.surfaces import pavement_of
 from crackkit.typed.tables import heading_key
 from crackkit.typed.times import offset_minutes, parse_times
 from crackkit.typed.toml import Settings, read_toml, validate
+from crackkit.urls import is_url, local_path, path_or_url
 
 DIRECTIONS = {"increasing": ("+", "inc", "rising"), "decreasing": ("-", "dec", "falling")}
 COLUMNS = ("image", "chainage_m", "latitude", "longitude", "time", "date")
@@ -78,6 +79,7 @@ class PositionSettings(Settings):
     columns: dict[str, str] = Field(default={})
     chainage_unit: Annotated[Literal["m", "km", "mi", "ft"], _usual_word(UNITS)] | None = None
     date_order: Annotated[Literal["dmy", "mdy"], Folded] | None = None
+    start: dt.datetime | None = None  # of a video's first frame
     time_zone: str | None = None
     clock_offset_s: float | None = Field(default=None, ge=-2e9, le=2e9)  # added to the frames' times
 
@@ -129,22 +131,26 @@ class SurveySettings:
         return [list(camera.mm_per_px) for camera in cameras if camera.mm_per_px]
 
 
-def read_settings(folder: Path, profile: Path | str | None = None) -> SurveySettings:
-    """A profile that survey.toml names is used before the one passed in."""
+def read_settings(folder: Path, profile: Path | str | None = None, *, own_rig: bool = True) -> SurveySettings:
+    """A profile that survey.toml names is used before the one passed in, if it may be its `own_rig`."""
     notes: list[str] = []
     path = find_settings(folder, notes)
     own, home = (read_toml(path, SurveyFile), path.parent) if path else (SurveyFile(), folder)
-    profile = home / own.rig.replace("\\", "/") if own.rig else Path(profile) if profile else None
+    profile = _named_from(home, own.rig) if own.rig and own_rig else path_or_url(profile) if profile else None
     shared = read_toml(profile, SurveyFile) if profile else SurveyFile()
     place = str(path or profile or folder / "survey.toml")
     merged = _overlay(shared.model_dump(exclude_unset=True), own.model_dump(exclude_unset=True))
     if merged.get("model") not in (None, *SHIPPED):  # named from beside the file that names it
         beside = profile.resolve().parent if profile and not own.model else home.resolve()
-        merged["model"] = os.path.abspath(beside / merged["model"].replace("\\", "/"))  # noqa: PTH100
+        merged["model"] = os.path.abspath(local_path(_named_from(beside, merged["model"])))  # noqa: PTH100
     for key in ("file", "log"):  # named from beside survey.toml
         if home != folder and (name := merged.get("positions", {}).get(key)):
             merged["positions"][key] = str(home.relative_to(folder) / name)
     return SurveySettings(validate(merged, SurveyFile, place), place, profile.resolve() if profile else None, notes)
+
+
+def _named_from(folder: Path, name: str) -> Path:
+    return path_or_url(name) if is_url(name) else folder / name.replace("\\", "/")
 
 
 def build_rig(settings: SurveySettings, mm_per_px: ScaleLike | None, notes: list[str]) -> Rig:
@@ -178,6 +184,8 @@ def _lack(camera: Camera, several: bool) -> str | None:
     pose = [camera.height_m, camera.pitch_deg, camera.focal_px]
     if pose.count(None) not in ((3,) if camera.ground_points else (0, 3)) or (camera.strip_m and not camera.forward):
         return "a forward camera needs either ground_points, or all of height_m, pitch_deg and focal_px, under {}."
+    if (camera.yaw_deg or camera.distortion) and not camera.height_m:
+        return "yaw_deg and distortion go with height_m, pitch_deg and focal_px, under {}."
     if camera.ground_points and ground_to_pixels(camera, (0, 0)) is None:
         return (
             "the ground_points under {} are not the corners of one patch of road. Give [x px, y px, right m, ahead m]."

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from crackkit.errors import CrackkitError
+from crackkit.sources.encoded import is_video
 from crackkit.sources.listing import SUFFIXES, list_files
 
 # Windows hides the ending that an editor adds to the name.
@@ -15,6 +16,7 @@ def find_settings(folder: Path, notes: list[str]) -> Path | None:
     """It may lie in a subfolder that holds all the pictures. Settings for only some of them are another survey's."""
     names = list_files(folder)
     pictures = [name for name in names if name.lower().endswith(SUFFIXES)]
+    pictures = pictures or [name for name in names if is_video(name)]
     others = sorted(set(names).difference(pictures))
     found = sorted((name for name in others if NAME.fullmatch(name.rpartition("/")[2])), key=len)
     if not found:

@@ -102,4 +102,5 @@ class Placer:
 
 def _view_of(camera: Camera) -> str:
     lies = {"travel", "mirrored", "ground_points", "height_m", "pitch_deg", "focal_px", "strip_m"}
+    lies |= {"yaw_deg", "distortion"}
     return key(camera.model_dump_json(include=lies, exclude_defaults=True))

@@ -9,6 +9,7 @@ from typing import Any
 
 from crackkit.errors import CrackkitError
 from crackkit.sources.deliveries import Delivery
+from crackkit.urls import local_path, path_or_url
 
 FORMAT = 3
 ACCEPTED, HELD, WITHDRAWN, CONTROL = "accepted", "held", "withdrawn", "control"
@@ -76,7 +77,7 @@ class Entry:
             self.deliveries.get(folder) == delivery.fingerprint(self.linked)
             and given.items() <= self.options.items()
             # An exact copy takes over once the original has gone, so that the pictures can still be found.
-            and (folder not in self.twins or Path(self.source).exists())
+            and (folder not in self.twins or path_or_url(self.source).exists())
         )
 
 
@@ -140,7 +141,7 @@ def model_copy(sha256: str) -> str:
 
 def pin(store: Path | str, name: str | int | None = None) -> Snapshot:
     """The current snapshot, or one named as `status` lists it (12 will do for 000012)."""
-    store = Path(store)
+    store = local_path(store)
     snapshot = current(store)
     if snapshot is None:
         raise CrackkitError(f"{store}: no survey has been published here. Check the path, or run crackkit ingest.")

@@ -31,6 +31,7 @@ from crackkit.store.roads import usual_spelling
 from crackkit.store.schemas import IMAGES, RUNS, SCHEMAS
 from crackkit.store.setups import load_scoring, with_rig_model
 from crackkit.store.snapshots import Entry, Setup
+from crackkit.urls import path_or_url
 
 LIBRARIES = ("crackkit", "numpy", "onnxruntime", "opencv-python-headless", "simplejpeg", "torch")
 
@@ -90,7 +91,7 @@ def assemble(survey: Survey, new_frames: int, frames_s: float) -> Entry:
     deliveries = {**(before.deliveries if before else {}), source: delivery.fingerprint(linked)}
     twins = set(before.twins) - {source} if before and content == before.content else set()
     # A copy leaves the survey as it is for as long as the original is there.
-    if before and content == before.content and source != before.source and Path(before.source).exists():
+    if before and content == before.content and source != before.source and path_or_url(before.source).exists():
         deliveries[source] = delivery.fingerprint(before.linked)
         return replace(before, deliveries=deliveries, twins=sorted(twins | {source}))
 

@@ -8,6 +8,7 @@ from crackkit.store.failures import Failure, read_failures
 from crackkit.store.keys import stale_in
 from crackkit.store.scores import SurveyScores
 from crackkit.store.snapshots import HELD, Setup, current, pin, read_snapshot, snapshot_names
+from crackkit.urls import path_or_url
 
 LISTED = 20
 
@@ -92,7 +93,7 @@ def status(store: Path | str) -> Status:
             entry.routes,
             entry.source,
             name in stale,
-            Path(entry.source).is_dir(),
+            path_or_url(entry.source).is_dir(),
             entry.model,
             entry.run_id,
             entry.state,

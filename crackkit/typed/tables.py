@@ -15,6 +15,7 @@ from crackkit.typed.headers import heading_key as heading_key
 from crackkit.typed.text import Row, read_text, separated_rows, top_rows
 from crackkit.typed.times import BadTime, parse_times
 from crackkit.typed.workbooks import UNREAD_SUFFIXES, WORKBOOK_SUFFIXES, read_sheets
+from crackkit.urls import path_or_url
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES, *UNREAD_SUFFIXES)
 HEADER_WITHIN_ROWS = 50
@@ -120,7 +121,7 @@ def read_table(
     the first row with the `required` ones. Titles above it, blank rows, # comments and other columns are passed over.
     `renamed` holds the headings that a user has named: such a column must be there, under that heading.
     """
-    path = Path(path)
+    path = path_or_url(path)
     spellings = {name: [name, *(columns[name] if isinstance(columns, Mapping) else ())] for name in columns}
     spellings |= {name: [heading] for name, heading in (renamed or {}).items()}
     required = list(dict.fromkeys([*required, *(renamed or ())]))

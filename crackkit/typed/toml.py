@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from crackkit.errors import CrackkitError
 from crackkit.typed.text import read_text
+from crackkit.urls import path_or_url
 
 
 class Settings(BaseModel):
@@ -24,7 +25,7 @@ Model = TypeVar("Model", bound=BaseModel)
 def read_toml(path: Path | str, model: type[Model]) -> Model:
     """Read a file into `model`, naming every key that is wrong."""
     try:
-        return validate(tomllib.loads(read_text(Path(path))), model, str(path))
+        return validate(tomllib.loads(read_text(path_or_url(path))), model, str(path))
     except tomllib.TOMLDecodeError as error:
         raise CrackkitError(
             f'{path}: {error}. Write lines such as key = "text", key = 2.5 or key = 2026-05-04.'

@@ -1,6 +1,7 @@
 """The sheets of an Excel workbook, as rows of text."""
 
 import datetime as dt
+import io
 import re
 import warnings
 import zipfile
@@ -24,11 +25,11 @@ def read_sheets(path: Path) -> dict[str, list[Row]]:
     if path.suffix.lower() in UNREAD_SUFFIXES:
         raise CrackkitError(f"{path}: {path.suffix} files are not read. Save it as .xlsx or CSV.")
     try:
-        with zipfile.ZipFile(path) as packed:
+        with zipfile.ZipFile(content := io.BytesIO(path.read_bytes())) as packed:
             if sum(part.file_size for part in packed.infolist()) > MAX_UNPACKED_BYTES:
                 raise CrackkitError(f"{path}: it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Save it as CSV.")
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are of no use here
-            book = openpyxl.load_workbook(path, data_only=True, keep_links=False)
+            book = openpyxl.load_workbook(content, data_only=True, keep_links=False)
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, SyntaxError):
         raise CrackkitError(f"{path}: not a readable workbook. Save it again as .xlsx, without a password.") from None
     return {sheet.title: _rows(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}

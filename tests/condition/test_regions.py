@@ -19,7 +19,7 @@ from crackkit.detect.sighting import Sighting
 from crackkit.labels import OPEN, Class
 from crackkit.locate.plan import plan_survey
 from crackkit.measure.results import frames_table, process_frame
-from crackkit.sources.source import Folder
+from crackkit.sources.source import Source
 
 # At 5 mm a pixel a cell is 4 cm, and a frame is 2.4 m long and 3.6 m wide.
 PER_M, FRAME_M, LANE_M = 200, 2.4, 3.6
@@ -83,7 +83,7 @@ class Street:
         plan, results, by_image = plan_survey(self.folder), [], dict(zip(table.image, sightings, strict=True))
         for frame in plan.frames.itertuples():
             model = SimpleNamespace(see=lambda *_, image=frame.image: by_image[image])
-            results.append(process_frame(Folder(plan.folder).read_one(frame.image), plan.rig, frame.camera, model))
+            results.append(process_frame(Source(plan.folder).read_one(frame.image), plan.rig, frame.camera, model))
             results[-1].row["image"] = frame.image
         self.plan, self.frames = plan, frames_table(results)
         return assembly_of(plan, self.frames)

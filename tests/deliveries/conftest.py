@@ -10,7 +10,7 @@ from crackkit.errors import FrameRejected
 from crackkit.frames.reading import read_frame
 from crackkit.locate.placement import place_frames
 from crackkit.locate.plan import plan_survey
-from crackkit.sources.source import Folder
+from crackkit.sources.source import Source
 
 
 def _gravel(seed, rows=200, columns=360):
@@ -55,7 +55,7 @@ class Delivery:
         plan, rows = self.plan(), []
         for image, camera in zip(plan.frames.image, plan.frames.camera, strict=True):
             try:
-                frame = read_frame(Folder(plan.folder).read_one(image), plan.rig, camera)
+                frame = read_frame(Source(plan.folder).read_one(image), plan.rig, camera)
                 rows.append((image, "ok", None, frame.width_m, frame.length_m, frame.signature))
             except FrameRejected as reason:
                 rows.append((image, "rejected", str(reason), None, None, None))

@@ -8,7 +8,7 @@ from crackkit.assemble import blemishes
 from crackkit.assemble.survey import assemble as assembly_of
 from crackkit.detect.sighting import Sighting
 from crackkit.measure.results import frames_table, process_frame
-from crackkit.sources.source import Folder
+from crackkit.sources.source import Source
 
 FRAMES, ROWS = 12, np.arange(200)
 HAIR = np.column_stack([60 + 0.6 * ROWS + 15 * np.sin(ROWS / 30), ROWS])[20:180]
@@ -42,7 +42,7 @@ def drive(delivery, gravel):
         delivery.settings("spacing_m = 2")
         plan, results = delivery.plan(), []
         for image in plan.frames.image:
-            results.append(process_frame(Folder(plan.folder).read_one(image), plan.rig, "", Threshold()))
+            results.append(process_frame(Source(plan.folder).read_one(image), plan.rig, "", Threshold()))
             results[-1].row["image"] = image
         return assembly_of(plan, frames_table(results))
 

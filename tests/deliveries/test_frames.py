@@ -13,7 +13,7 @@ from crackkit.errors import FrameRejected
 from crackkit.frames.decoding import read_grey
 from crackkit.frames.reading import read_frame
 from crackkit.sources.rig import Rig
-from crackkit.sources.source import Folder
+from crackkit.sources.source import Source
 
 
 def saved(picture, format, **options):
@@ -25,7 +25,7 @@ def saved(picture, format, **options):
 def first_frame(delivery):
     plan = delivery.plan()
     return read_frame(
-        Folder(plan.folder).read_one(plan.frames.image[0]), Rig.from_json(plan.rig.to_json()), plan.frames.camera[0]
+        Source(plan.folder).read_one(plan.frames.image[0]), Rig.from_json(plan.rig.to_json()), plan.frames.camera[0]
     )
 
 

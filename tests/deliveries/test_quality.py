@@ -12,7 +12,7 @@ from crackkit.frames.quality import NotSeen, finest_crack_mm
 from crackkit.frames.reading import read_frame
 from crackkit.scale import Scale
 from crackkit.sources.rig import Rig
-from crackkit.sources.source import Folder
+from crackkit.sources.source import Source
 from crackkit.synthetic import asphalt
 
 SCALE = Scale(2, 2)
@@ -36,7 +36,7 @@ def shaded(light):
 
 def read(delivery, grey, quality=90):
     delivery.write("a.jpg", cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes())
-    return read_frame(Folder(delivery.folder).read_one("a.jpg"), delivery.plan().rig)
+    return read_frame(Source(delivery.folder).read_one("a.jpg"), delivery.plan().rig)
 
 
 BLIND = {
@@ -126,4 +126,4 @@ def test_a_crack_that_wanders_by_a_few_pixels_is_no_dead_column(delivery):
     rows = np.arange(len(ROAD))
     grey = taken(np.where(abs(np.arange(640) - 100 - 2 * np.sin(rows / 30)[:, None]) < 2, 30, ROAD))
     delivery.write("a.png", grey)
-    assert (read_frame(Folder(delivery.folder).read_one("a.png"), delivery.plan().rig).grey == grey).all()
+    assert (read_frame(Source(delivery.folder).read_one("a.png"), delivery.plan().rig).grey == grey).all()

@@ -125,7 +125,7 @@ def test_workers_end_when_their_parent_is_killed(deliver, faults, models, wait_f
     script = (
         "import sys, time, stand_in; from pathlib import Path; from crackkit.flows import pool;"
         "from crackkit.locate.plan import plan_survey; pool.worker = stand_in; plan = plan_survey(sys.argv[1]);"
-        "pool.Pool(['cpu']).submit(Path(sys.argv[2]), plan.folder, plan.rig, dict(plan.frames.iloc[0])).result()"
+        "pool.Pool(['cpu']).submit(Path(sys.argv[2]), plan.folder, plan.rig, [dict(plan.frames.iloc[0])]).result()"
     )
     command = [sys.executable, "-c", script, deliver("A1"), models["dull"]]
     with subprocess.Popen(command, cwd=Path(__file__).parent) as parent:

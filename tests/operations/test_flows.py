@@ -157,17 +157,18 @@ def test_serve_schedules_both_jobs_and_runs_them(deliver, inbox, store, server, 
 FLAKY_SHARE = """
 import errno, sys, crackkit
 from crackkit.flows import pool, survey
-from crackkit.sources.source import Folder
+from crackkit.sources.source import Source
 
-class Flaky(Folder):
-    def read_one(self, image):
-        print(image)
-        if image in failing:
-            failing.remove(image)
-            raise OSError(errno.EIO, "Input/output error")
-        return super().read_one(image)
+class Flaky(Source):
+    def read(self, images):
+        for image in images:
+            print(image)
+            if image in failing:
+                failing.remove(image)
+                raise OSError(errno.EIO, "Input/output error")
+            yield from super().read([image])
 
-failing, pool.source_of = ["1.jpg", "1.jpg"], Flaky
+failing, pool.Source = ["1.jpg", "1.jpg"], Flaky
 crackkit.ingest(sys.argv[1], sys.argv[2], workers=1)
 """
 
@@ -186,7 +187,7 @@ import os, sys, time, crackkit
 from crackkit.flows import pool, survey
 
 survey.frames = survey.frames.with_options(timeout_seconds=1)
-pool.source_of = lambda folder: time.sleep(600)
+pool.Source = lambda folder: time.sleep(600)
 print(crackkit.nightly(*sys.argv[1:], workers=1), flush=True)
 os._exit(0)
 """

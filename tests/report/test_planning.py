@@ -66,7 +66,7 @@ def test_no_rule_seals_fatigued_or_failed_road(town, tmp_path):
 
 
 def test_prices_and_plans_may_be_in_us_units(town, tmp_path):
-    (tmp_path / "rules.csv").write_text(HEADINGS + "rebuild,AC,40,100,SY,100,20\nseal,,,0.5,per lin. ft,3,4")
+    (tmp_path / "rules.csv").write_text(HEADINGS + "rebuild,AC,40,$100,SY,100,20\nseal,,,0.5,per lin. ft,3,4")
     plan(town, tmp_path / "plan.xlsx", rules=tmp_path / "rules.csv", system="us")
     sheets = pd.read_excel(tmp_path / "plan.xlsx", None)
     rows = sheets["plan"].set_index("route")[["quantity", "quantity_unit", "price", "cost"]]

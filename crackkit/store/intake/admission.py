@@ -1,7 +1,6 @@
 """A folder's place among the store's surveys."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from crackkit.shipped import model_path
@@ -15,6 +14,7 @@ from crackkit.store.intake.rivals import Rivals
 from crackkit.store.publishing import Batch
 from crackkit.store.snapshots import ACCEPTED, HELD, Entry
 from crackkit.store.stages import Survey
+from crackkit.urls import path_or_url
 
 
 class Arrival(NamedTuple):
@@ -60,8 +60,8 @@ def plan_again(survey_id: str, batch: Batch, device: str) -> Survey | None:
     """From the survey's folder, or a true copy of it. None if no folder still holds all of its frames."""
     store, entry, by_folder = batch.store, batch.surveys[survey_id], batch.base.by_folder if batch.base else {}
     for folder in dict.fromkeys([entry.source, *entry.deliveries]):
-        if holds_images(Path(folder), store, entry):
-            planned = plan(store, look_at(Path(folder), entry.options), by_folder.get(folder, {}))
+        if holds_images(path_or_url(folder), store, entry):
+            planned = plan(store, look_at(path_or_url(folder), entry.options), by_folder.get(folder, {}))
             difference = Difference(store, entry, planned.plan, planned.digests)
             other_drive = difference.missing["usable"].any() or (difference.added and difference.contradicted)
             if not other_drive and (folder == entry.source or not (difference.corrected or difference.unnamed)):

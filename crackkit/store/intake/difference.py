@@ -10,7 +10,8 @@ import pandas as pd
 from crackkit.assemble.survey import Assembly
 from crackkit.locate.gps import DRIFT_M, Plane
 from crackkit.locate.plan import SurveyPlan
-from crackkit.sources.contents import FrameDigests
+from crackkit.sources.contents import FrameDigests, by_identity
+from crackkit.sources.encoded import is_moment
 from crackkit.sources.rig import Rig
 from crackkit.spelling import ROAD_KEYS
 from crackkit.store.runs import read_assembly, read_files
@@ -30,7 +31,7 @@ class Difference:
 
     @cached_property
     def stored(self) -> pd.DataFrame:
-        return read_files(self.store, self.entry.assembly_id)
+        return by_identity(read_files(self.store, self.entry.assembly_id))
 
     @cached_property
     def shared(self) -> pd.Series:
@@ -42,6 +43,8 @@ class Difference:
         """The survey's frames that are not here. An unusable one that has been replaced is not missed."""
         digest = self.stored["digest"]
         gone = digest.groupby(digest).cumcount() >= digest.map(self._here.value_counts()).fillna(0)
+        if is_moment(self.plan.frames["image"].iloc[0]):  # a video that has been cut short is missed as a whole
+            gone = ~(digest.map(self.plan.frames["size"].groupby(self._here).max()) >= self.stored["size"])
         name_taken = self.stored["image"].isin(self.plan.frames["image"])
         return self.stored.assign(overwritten=name_taken)[gone & (self.stored["usable"] | ~name_taken)]
 
@@ -105,7 +108,7 @@ class Difference:
 
     @cached_property
     def _here(self) -> pd.Series:
-        return self.digests.against(self.stored)
+        return self.digests.identities(self.stored)
 
     @cached_property
     def _assembly(self) -> Assembly:

@@ -3,8 +3,11 @@
 from pathlib import Path
 
 from crackkit.digests import key
-from crackkit.sources.contents import FrameDigests
-from crackkit.sources.listing import frame_path, printable
+from crackkit.errors import CrackkitError
+from crackkit.sources.contents import FrameDigests, by_identity
+from crackkit.sources.deliveries import survey_folder
+from crackkit.sources.listing import printable
+from crackkit.sources.source import Source
 from crackkit.store.roads import on_routes
 from crackkit.store.runs import read_files
 from crackkit.store.snapshots import Entry
@@ -32,7 +35,10 @@ def free_id(surveys: dict[str, Entry], digests: FrameDigests) -> str:
 def holds_images(folder: Path, store: Path, entry: Entry) -> bool:
     """Whether a file is still there for each of the survey's usable frames."""
     stored = read_files(store, entry.assembly_id)
-    return folder.is_dir() and all(frame_path(folder, image).exists() for image in stored["image"][stored["usable"]])
+    try:
+        return all(map(Source(survey_folder(folder)).has, stored["image"][stored["usable"]]))
+    except CrackkitError:
+        return False
 
 
 def _shared_frames(store: Path, entry: Entry, digests: FrameDigests) -> int:
@@ -40,8 +46,8 @@ def _shared_frames(store: Path, entry: Entry, digests: FrameDigests) -> int:
 
     Rejected frames say nothing, because every rig's black frames are alike.
     """
-    stored = read_files(store, entry.assembly_id)
-    here = digests.against(stored)
+    stored = by_identity(read_files(store, entry.assembly_id))
+    here = digests.identities(stored)
     usable = set(stored["digest"][stored["usable"]])
     if not usable:  # nothing to lose, and this is most likely the delivery that puts it right
         return int(str(digests.folder) in entry.deliveries or here.isin(stored["digest"]).all())

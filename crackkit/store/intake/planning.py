@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from crackkit.calibration.judging import refuse_false_rig
 from crackkit.errors import CrackkitError
 from crackkit.locate.plan import SurveyPlan, plan_survey
 from crackkit.locate.slips import check_scale
@@ -40,6 +41,7 @@ def plan(store: Path, delivery: Delivery, earlier: dict[str, Entry]) -> Planned:
         found.notes.append(f"{len(left_over):,} frames left from the folder's earlier survey are not part of this one.")
         digests = FrameDigests(folder, found.frames)
     check_scale(folder, found.frames, found.rig)
+    refuse_false_rig(found)
     return Planned(replace(delivery, options=options), found, digests, time.perf_counter() - started)
 
 

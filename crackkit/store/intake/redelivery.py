@@ -1,7 +1,6 @@
 """What a folder does to the stored survey whose frames it holds. It may add and correct, but it takes no road away."""
 
 from enum import Enum, auto
-from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -11,6 +10,7 @@ from crackkit.errors import CrackkitError
 from crackkit.locate.plan import SurveyPlan
 from crackkit.store.intake.difference import Difference
 from crackkit.store.intake.identity import holds_images
+from crackkit.urls import path_or_url
 
 
 class Verdict(Enum):
@@ -43,7 +43,7 @@ def judge(survey_id: str, difference: Difference) -> tuple[Verdict, str | None]:
         return Verdict.KEEP, f"{share}. The results of all of them stay."
     if missing <= difference.few:
         return Verdict.TAKE, f"{share}, and replaces it."
-    if elsewhere and 2 * missing >= total and holds_images(Path(before.source), difference.store, before):
+    if elsewhere and 2 * missing >= total and holds_images(path_or_url(before.source), difference.store, before):
         if difference.restated or difference.added:
             return Verdict.APART, f"{share}, and is counted as another survey."
         return Verdict.KEEP, f"{share}. The survey stays as it is."

@@ -14,6 +14,7 @@ from crackkit.store.publishing import Batch, open_for_writing
 from crackkit.store.setups import Choices, read_choices
 from crackkit.store.snapshots import HELD, Entry, Snapshot, current
 from crackkit.store.summary import Summary
+from crackkit.urls import is_url, local_path, path_or_url
 
 if TYPE_CHECKING:
     from crackkit.store.intake.admission import Arrival
@@ -25,7 +26,7 @@ class Intake:
     """One run of `ingest` or `nightly`, into a store that others may be writing to as well."""
 
     def __init__(self, store: Path | str, action: str, choices: Choices) -> None:
-        self.store, self.action, self.due = Path(store).resolve(), action, list[Delivery]()
+        self.store, self.action, self.due = local_path(store).resolve(), action, list[Delivery]()
         self.taken: list[tuple[Delivery, str, list[str]]] = []  # into the batch: each with its survey and notes
         self.snapshot = snapshot = open_for_writing(self.store)
         self.amendment = read_choices(choices, new_store=snapshot is None)
@@ -40,8 +41,10 @@ class Intake:
     def of_folder(self, folder: Path | str, mm_per_px: ScaleLike | None, rig: Path | str | None, force: bool) -> Self:
         """The folder is due, unless the store has it as it is."""
         folder = survey_folder(folder)
-        delivery = look_at(folder.parent.resolve() / folder.name, _options("mm_per_px", mm_per_px, rig))
-        if self.store.is_relative_to(folder.resolve()):
+        delivery = look_at(
+            folder if is_url(folder) else folder.parent.resolve() / folder.name, _options("mm_per_px", mm_per_px, rig)
+        )
+        if self._lies_in(folder):
             cause = "is inside the survey's folder, which is only ever read"
             raise CrackkitError(f"{self.store} {cause}. Put the store elsewhere.")
         if self.snapshot and not force and (survey_id := self._holder_of(delivery)):
@@ -52,12 +55,12 @@ class Intake:
 
     def of_inbox(self, inbox: Path | str, mm_per_px: ScaleLike | None, rig: Path | str | None, minutes: float) -> Self:
         """Each folder is due that is new or changed, and is marked done or has been quiet for these minutes."""
-        inbox, options = Path(inbox).resolve(), _options("default_mm_per_px", mm_per_px, rig)
+        inbox, options = path_or_url(inbox).resolve(), _options("default_mm_per_px", mm_per_px, rig)
         if self.store == inbox:
             raise CrackkitError(f"{self.store} is the inbox, which is only ever read. Put the store elsewhere.")
         if not (folders := survey_folders(inbox)):
             self.summary.notes.append(f"{inbox} holds no survey folders.")
-        for folder in (folder for folder in folders if not self.store.is_relative_to(folder.resolve())):
+        for folder in (folder for folder in folders if not self._lies_in(folder)):
             try:
                 delivery = look_at(folder, options)
                 if self._holder_of(delivery):
@@ -73,7 +76,7 @@ class Intake:
         ]:
             self.summary.notes.append(f"Held earlier, for crackkit accept or withdraw: {', '.join(held)}")
         for failure in read_failures(self.store):  # a bad delivery that has been taken away needs no more attention
-            if Path(failure.subject).parent == inbox and Path(failure.subject) not in folders:
+            if (failed := path_or_url(failure.subject)).parent == inbox and failed not in folders:
                 clear_failure(self.store, failure.subject)
         # Corrections come before the new surveys that may be waiting for them, and a redelivery after its original.
         self.due.sort(key=lambda delivery: (not self._earlier(delivery), delivery.changed_at))
@@ -128,6 +131,9 @@ class Intake:
             self.summary.notes.append(f"Snapshots pruned: {len(pruned)}")
         return self.summary
 
+    def _lies_in(self, folder: Path) -> bool:
+        return not is_url(folder) and self.store.is_relative_to(folder.resolve())
+
     def _earlier(self, delivery: Delivery) -> dict[str, Entry]:
         """The surveys that have come from its folder."""
         return self.snapshot.by_folder.get(str(delivery.folder), {}) if self.snapshot else {}
@@ -153,4 +159,4 @@ def outcome_of(before: Entry | None, entry: Entry) -> str:
 def _options(scale_as: str, mm_per_px: ScaleLike | None, rig: Path | str | None) -> dict[str, Any]:
     """As they will read back from a manifest, so that the two can be compared."""
     options = {} if mm_per_px is None else {scale_as: list(Scale.of(mm_per_px))}
-    return options if rig is None else options | {"rig": str(Path(rig).resolve())}
+    return options if rig is None else options | {"rig": str(path_or_url(rig).resolve())}

@@ -1,0 +1,1 @@
+"""How a forward camera lies to the road: finding it out, and checking what a rig says of it."""
