@@ -32,12 +32,17 @@ def film(camera: ForwardCamera, ground: np.ndarray, folder: Path, stills: bool, 
         (folder / "survey.toml").write_text("[camera]\nspacing_m = 2")
     else:
         write_video(folder / "drive.mp4", ((at, view(SPEED_M_S * at)) for at in np.arange(0, SECONDS, 0.1)))
-        write_gpx(folder / "drive.gpx", seconds := np.arange(-20.0, SECONDS + 20), SPEED_M_S * seconds + 200, GPS_NOISE_M)
+        write_gpx(
+            folder / "drive.gpx", seconds := np.arange(-20.0, SECONDS + 20), SPEED_M_S * seconds + 200, GPS_NOISE_M
+        )
 
 
 def length_errors(camera: ForwardCamera, view: Projection, lane_m: float) -> dict[str, float]:
     """Per cent, of short lines that lie all over the strip that is scored."""
-    true, found = camera.ground[0] + 1j * camera.ground[1], view.ground(np.add(*np.ix_(1j * np.arange(camera.shape[0]), np.arange(camera.shape[1]))))
+    true, found = (
+        camera.ground[0] + 1j * camera.ground[1],
+        view.ground(np.add(*np.ix_(1j * np.arange(camera.shape[0]), np.arange(camera.shape[1])))),
+    )
     near, far = view.camera.strip_m or (0, 0)
     scored, errors = (abs(true.real) < lane_m / 2) & (found.imag > near) & (found.imag < far), {}
     for name, axis in {"along": 0, "across": 1}.items():

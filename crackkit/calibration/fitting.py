@@ -70,7 +70,10 @@ def fit_camera(
     if not starts:
         raise CrackkitError("no lines along the road were found. Film a straight, level road with markings or kerbs.")
     start, lens = max(starts, key=lambda each: each[0].support * (1 - each[1].distortion) ** 0.5)
-    pose, travels = Pose(lens, start.point, _focal_px(lens, fov_deg or FIRST_FOV_DEG), height_m or USUAL_HEIGHT_M), list[Travel]()
+    pose, travels = (
+        Pose(lens, start.point, _focal_px(lens, fov_deg or FIRST_FOV_DEG), height_m or USUAL_HEIGHT_M),
+        list[Travel](),
+    )
     for _ in range(ROUNDS):
         pose = _straightened(pose, edges, travels)
         if not (leans := lane_of(greys, by_picture, pose.lens, pose.meeting, usable)) and not height_m:
@@ -160,7 +163,6 @@ def _straightened(pose: Pose, edges: np.ndarray, travels: list[Travel]) -> Pose:
     bounds = [-np.inf, -np.inf, 0], [np.inf, np.inf, MOST_DISTORTION]
     bent = least_squares(faults, start, bounds=bounds, loss="cauchy", x_scale=[pixel, pixel, 0.01])
     plain = least_squares(lambda point: faults(np.append(point, 0)), bent.x[:2], loss="cauchy")
-    print("k",bent.x[2].round(3),"gain",round(1-bent.cost/plain.cost,3),len(edges),sum(len(t.before) for t in travels))
     # Lines through the middle of the picture stay straight in any lens, so a distortion must earn its place.
     return posed(bent.x if bent.cost < (1 - LEAST_GAIN) * plain.cost else np.append(plain.x, 0))
 

@@ -25,7 +25,10 @@ def lane_of(
     own = (swerved(each, lens, meeting) for each in edges)
     strengths = [_strengths(grey, usable, lens, point) for grey, point in zip(greys, own, strict=True)]
     lefts, rights = (
-        [np.array([_nearest(each[kind], side, least) for each in strengths]) for kind, least in enumerate((PAINT, EDGE))]
+        [
+            np.array([_nearest(each[kind], side, least) for each in strengths])
+            for kind, least in enumerate((PAINT, EDGE))
+        ]
         for side in (-1, 1)
     )
     for left, right in product(lefts, rights):

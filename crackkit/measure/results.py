@@ -21,6 +21,7 @@ from crackkit.measure.outlines import OUTLINES_TYPE, Outline, outlines_of
 from crackkit.sources.encoded import Encoded
 from crackkit.sources.rig import Rig
 
+BLOCKING_M2 = 0.2  # in the middle half of the lane
 FRAME_TIMES = ["read_s", "detect_s", "measure_s"]
 FRAMES_SCHEMA = pa.schema(
     [
@@ -64,6 +65,8 @@ def process_frame(picture: Encoded, rig: Rig, camera: str, detector: Detector) -
     verdicts["concrete"] = sighting.concrete if sighting.surface else None
     if sighting.surface == "unpaved" or (regions := _regions_in(frame, sighting)) is None:
         return FrameResult({"status": "rejected", "reason": "no pavement in view", **verdicts})
+    if rig.cameras[camera].forward and _is_blocked(frame, sighting):
+        return FrameResult({"status": "rejected", "reason": "a vehicle, a person or a verge is in the way", **verdicts})
     found = _measured(frame, sighting.cracks)
     # One picture may take a crack for a joint. Only the whole road tells, so those lines are passed on.
     lines = found.lines if sighting.with_joints is None else _measured(frame, sighting.with_joints).lines
@@ -85,6 +88,15 @@ def _measured(frame: Frame, mask: np.ndarray) -> FrameMeasure:
     if frame.valid is not None:
         mask[~frame.valid] = ROAD
     return measure_frame(clean_mask(mask, frame.scale), frame.scale, frame.grey)
+
+
+def _is_blocked(frame: Frame, sighting: Sighting) -> bool:
+    """What stands in the lane is smeared over the road behind it, and parts of it pass for potholes and cracks."""
+    if sighting.areas is None or frame.valid is None:
+        return False
+    hidden = (sighting.areas == Class.NOT_PAVEMENT) & frame.valid[::CELL_PX, ::CELL_PX]
+    middle = hidden[:, hidden.shape[1] // 4 : -hidden.shape[1] // 4]
+    return middle.sum() * frame.width_m * frame.length_m / hidden.size > BLOCKING_M2
 
 
 def _regions_in(frame: Frame, sighting: Sighting) -> list[Outline] | None:

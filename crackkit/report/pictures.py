@@ -3,9 +3,10 @@
 import base64
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -14,12 +15,15 @@ import pandas as pd
 import shapely
 import simplejpeg
 
+from crackkit.assemble.survey import Assembly
 from crackkit.condition.geometry import as_driven
 from crackkit.errors import CrackkitError
 from crackkit.frames.reading import Frame, read_frame
+from crackkit.locate.sharing import SIDES
 from crackkit.sources.rig import Rig
 from crackkit.sources.source import Source
-from crackkit.store.runs import read_run
+from crackkit.store.anchors import frames_of
+from crackkit.store.runs import read_assembly, read_run
 from crackkit.store.snapshots import Entry, Snapshot
 from crackkit.urls import path_or_url
 
@@ -27,6 +31,7 @@ from crackkit.urls import path_or_url
 ROW_LENGTH_PX, ROW_WIDTH_PX, UNIT_PIXELS = 2500, 600, 6e6
 JPEG_QUALITY = 45
 UNSEEN_GREY = 225
+CLEAR_M = 0.15  # kept blank beside what is not pavement
 _PLACE = ["measure_falls", "from_m", "to_m", "along_from_m", "along_to_m", "road_geometry"]
 
 Row = dict[str, Any]
@@ -45,25 +50,52 @@ def unit_pictures(snapshot: Snapshot, survey_id: str, unit_ids: list[str]) -> li
         read("regions", [*_PLACE, "severity", "kind", "area_m2"]),
     )
     slabs = read("slabs", [*_PLACE, "distresses", "ends"])
-    drive = _Drive(entry, rig, frames, *(found.to_pandas() for found in (cracks, regions, slabs)))
+    drive = _Drive(snapshot.store, entry, rig, frames, *(found.to_pandas() for found in (cracks, regions, slabs)))
     stretches = read("stretches").to_pandas().query("counted").sort_values("along_from_m")
     with ThreadPoolExecutor() as pool:
         return list(pool.map(drive.rows, (stretches[stretches.unit_id == unit_id] for unit_id in unit_ids)))
 
 
-def picture_of(entry: Entry, rig: Rig, frame: Any) -> Frame:
+def picture_of(store: Path, entry: Entry, rig: Rig, frame: Any) -> Frame:
     """A row of `images`, read as it was measured. Cracks must not be drawn on some other picture."""
     cause = "the file can no longer be read"
     for folder in dict.fromkeys([entry.source, *entry.twins]):
         with suppress(OSError, CrackkitError):
             if (picture := Source(path_or_url(folder)).read_one(frame.image)).digest == frame.digest:
-                return read_frame(picture, rig, frame.camera)
+                read = read_frame(picture, rig, frame.camera)
+                return _road_alone(read, frame, store, entry) if rig.cameras[frame.camera].forward else read
             cause = "the file has changed since it was measured"
     raise CrackkitError(cause)
 
 
+def _road_alone(read: Frame, frame: Any, store: Path, entry: Entry) -> Frame:
+    """A forward camera sees people and cars beside the lane. Only the band of plain pavement between them is shown.
+
+    What is not pavement is known only on the ground that the frame answers for, so the rest is blank too.
+    """
+    seen, hidden = _ground_of(store, entry.assembly_id)
+    start, end, left, right = seen.loc[frame.image] if frame.image in seen.index else np.zeros(4)
+    hidden = hidden[(hidden.along_from_m < end) & (hidden.along_to_m > start)]
+    on_left = hidden.across_from_m + hidden.across_to_m < 0
+    left = max([left, *hidden.across_to_m[on_left] + CLEAR_M])
+    right = min([right, *hidden.across_from_m[~on_left] - CLEAR_M])
+    rows = (frame.along_m + frame.length_m - np.array([end, start])) * 1000 / read.scale.down_mm
+    columns = (np.array([left, right]) - frame.left_m) * 1000 / read.scale.across_mm
+    shown = tuple(slice(*np.rint(ends).clip(0).astype(int)) for ends in (np.add(rows, [-1, 1]), columns))
+    grey = np.full_like(read.grey, UNSEEN_GREY)
+    grey[shown] = read.grey[shown]
+    return replace(read, grey=grey)
+
+
+@lru_cache(maxsize=2)
+def _ground_of(store: Path, assembly_id: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    hidden = read_assembly(store, assembly_id, Assembly).placement.hidden
+    return frames_of(store, assembly_id).set_index("image")[SIDES], hidden
+
+
 @dataclass(frozen=True)
 class _Drive:
+    store: Path
     entry: Entry
     rig: Rig
     frames: pd.DataFrame
@@ -122,12 +154,13 @@ class _Drive:
     def _paste(self, frame: Any, canvas: np.ndarray, near: np.ndarray, far: np.ndarray) -> str | None:
         """Lay a frame between two corners, or say why not."""
         try:
-            grey = picture_of(self.entry, self.rig, frame).grey
+            grey = picture_of(self.store, self.entry, self.rig, frame).grey
         except CrackkitError as error:
             return str(error)
         small = cv2.resize(grey, np.maximum(far - near, 1)[::-1].tolist(), interpolation=cv2.INTER_AREA)
         turned, shift = cv2.rotate(small, cv2.ROTATE_90_CLOCKWISE), np.column_stack([np.eye(2), near])
-        cv2.warpAffine(turned, shift, canvas.shape[::-1], canvas, cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT)
+        laid = cv2.warpAffine(turned, shift, canvas.shape[::-1], flags=cv2.INTER_NEAREST, borderValue=(UNSEEN_GREY,))
+        np.copyto(canvas, laid, where=laid != UNSEEN_GREY)
         return None
 
 

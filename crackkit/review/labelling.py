@@ -115,7 +115,7 @@ class _Painter:
     def write(self, frame: Any) -> tuple[str, list[dict[str, Any]], tuple[int, ...]] | str:
         """Gives the picture's name, its COCO annotations and its shape; or why it cannot be read."""
         try:
-            picture = picture_of(self.run.entry, self.rig, frame)
+            picture = picture_of(self.run.store, self.run.entry, self.rig, frame)
         except CrackkitError as error:
             return str(error)
         classes, lane = np.zeros((2, *picture.grey.shape), np.uint8)

@@ -102,7 +102,7 @@ def frame_jpeg(snapshot: Snapshot, survey_id: str, assembly_id: str, number: int
     if assembly_id != entry.assembly_id or not 0 <= number < len(frames):
         raise CrackkitError(f"Survey {survey_id} has no such frame now. Load the page again.")
     frame = frames.iloc[number]
-    grey = picture_of(entry, rig_of(snapshot.store, assembly_id), frame).grey
+    grey = picture_of(snapshot.store, entry, rig_of(snapshot.store, assembly_id), frame).grey
     turned = cv2.rotate(grey, cv2.ROTATE_90_CLOCKWISE)
     px_per_m = np.array(turned.shape[::-1]) / frame[["length_m", "width_m"]].to_numpy(float)
     sides = frame[SIDES].to_numpy(float).reshape(2, 2) - frame[["along_m", "left_m"]].to_numpy(float)[:, None]

@@ -126,7 +126,9 @@ class Video:
         keys = np.flatnonzero(np.fromiter((entry.is_keyframe for entry in entries), bool))
         if self.untimed and (not len(ticks) or ticks[-1] < 0.99 * self._stream.frames - 2):
             # The index is at the end, and is lost with it. The header still tells how long the file was.
-            times = np.arange(0, max(self._stream.frames * float(self._tick), 0.01), 1 / float(self._stream.guessed_rate))
+            times = np.arange(
+                0, max(self._stream.frames * float(self._tick), 0.01), 1 / float(self._stream.guessed_rate)
+            )
             return times, np.arange(0, times[-1] + 1, 1.0)
         if np.diff(keys, append=len(ticks)).max(initial=0) > MOST_FRAMES_A_CLIP:
             raise CrackkitError(

@@ -87,14 +87,17 @@ def write_video(
     """Grey frames, each with its seconds. They are stored turned, to be turned back by `turn_deg` anticlockwise."""
     path.parent.mkdir(parents=True, exist_ok=True)
     tick = Fraction(1, 30 if path.suffix.lower() == ".avi" else 30_000)
-    with av.open(path, "w", options={"movflags": options.pop("movflags", "faststart")}) as container:
+    flags = {} if path.suffix.lower() == ".avi" else {"movflags": options.pop("movflags", "faststart")}
+    quality = {"preset": "veryfast", "crf": "17", "g": "30"} if codec.startswith("libx") else {}
+    with av.open(path, "w", options=flags) as container:
         container.metadata.update({"creation_time": start.isoformat()} if start else {})
-        stream: Any = container.add_stream(codec, 30, {"preset": "veryfast", "crf": "17", "g": "30"} | options)
-        stream.pix_fmt, stream.codec_context.time_base = "yuvj420p" if codec == "mjpeg" else "yuv420p", tick
+        stream: Any = container.add_stream(codec, 30, quality | options)
+        encoder = stream.codec_context
+        encoder.pix_fmt, encoder.time_base = "yuvj420p" if codec == "mjpeg" else "yuv420p", tick
         for seconds, grey in frames:
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(np.rot90(grey, -turn_deg // 90)), "gray")
-            if not stream.codec_context.is_open:
-                stream.width, stream.height = frame.width, frame.height
+            if not encoder.is_open:
+                encoder.width, encoder.height = frame.width, frame.height
                 stream.set_display_rotation(turn_deg)
             frame.pts, frame.time_base = round(seconds / tick), tick
             container.mux(stream.encode(frame))

@@ -1,5 +1,6 @@
 """How far the road moves from frame to frame in the video of a camera that looks down."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -38,20 +39,28 @@ def steps_in(video: Video, camera: Camera, stretches: tuple[Stretch, ...]) -> np
 
 
 def _steps(video: Video, camera: Camera, stretch: Stretch) -> list[tuple[float, float]]:
-    """It goes one frame past the stretch, which links it to the next."""
-    steps, at_s, anchor, last, moved = [], stretch[0], np.zeros(0), np.zeros(0), 0.0
-    while at_s < stretch[1] + video.frame_s / 2 and (clip := video.clip_at(at_s)) and clip.times[-1] >= at_s - 0.001:
-        for seconds, frame in clip.frames(roughly=True):
-            if not stretch[0] - video.frame_s / 2 < seconds:
-                continue
-            if seconds > stretch[1] + video.frame_s / 2:
-                break
-            grain = grain_of(oriented(clip.grey(frame, SMALL_PX), camera))
+    steps, anchor, last, moved = [], None, None, 0.0
+    for seconds, grey in _frames(video, stretch):
+        grain = None if grey is None else grain_of(oriented(grey, camera))
+        further = np.nan
+        if grain is not None and anchor is not None and last is not None:
             further = advance(anchor, grain)
-            if len(last):
-                steps.append((seconds, further - moved if np.isfinite(further) else advance(last, grain)))
-            anchor, moved = (anchor, further) if abs(further) < ANCHOR_LENGTHS else (grain, 0.0)
-            last = grain
-        following = video.times[np.searchsorted(video.times, clip.times[-1] + video.frame_s / 2) :]
-        at_s = following[0] if len(following) else np.inf
+            steps.append((seconds, further - moved if np.isfinite(further) else advance(last, grain)))
+        anchor, moved = (anchor, further) if abs(further) < ANCHOR_LENGTHS else (grain, 0.0)
+        last = grain
     return steps
+
+
+def _frames(video: Video, stretch: Stretch) -> Iterator[tuple[float, np.ndarray | None]]:
+    """Small, and None at any damage. They go one past the stretch, which links it to the next."""
+    at_s, (first_s, last_s) = stretch[0], np.add(stretch, [-video.frame_s / 2, video.frame_s / 2])
+    while at_s < last_s and (clip := video.clip_at(at_s)) and clip.times[-1] >= at_s - 0.001:
+        seconds = -np.inf
+        for seconds, frame in clip.frames(roughly=True):
+            if seconds > last_s:
+                return
+            if seconds > first_s:
+                yield seconds, clip.grey(frame, SMALL_PX)
+        if seconds < clip.times[-1]:
+            yield seconds, None
+        at_s = next(iter(video.times[np.searchsorted(video.times, clip.times[-1] + video.frame_s / 2) :]), np.inf)
