@@ -32,7 +32,7 @@ from crackkit.sources.listing import frame_path, list_footage, printable
 from crackkit.sources.rig import Camera, Rig
 from crackkit.sources.settings import SurveyFile, build_rig, read_settings
 from crackkit.sources.source import Source
-from crackkit.urls import is_url, local_path
+from crackkit.urls import is_url, lies_in, local_path
 
 SAMPLE_FRAMES, SAMPLE_BYTES = 400, 200_000_000
 RUN = 8  # the sample comes in runs of neighbours, so that overlap shows
@@ -42,7 +42,7 @@ LISTED = 20
 
 @dataclass
 class SurveyCheck:
-    """`problems` would stop an ingest. Rejected frames would not."""
+    """`problems` would stop an ingest, or put its lengths in doubt. Rejected frames would not."""
 
     name: str
     problems: list[str] = field(default_factory=list)
@@ -169,7 +169,7 @@ def _look_at_rig(
             check.problems += faults + doubts
             check.notes += findings if findings or faults or doubts else ["Nothing in the pictures checks the rig."]
     out = local_path(picture or Path(tempfile.mkdtemp(prefix="crackkit-"), "check.jpg"))
-    if f"{out.resolve()}".startswith(f"{folder.resolve()}/"):
+    if lies_in(out, folder):
         raise CrackkitError(f"{out} is in the survey's folder, where it would pass for a frame. Name another file.")
     check.picture = draw_rig(greys, rig, out)
 
@@ -194,7 +194,7 @@ def _read_sample(folder: Path, frames: pd.DataFrame, rig: Rig, decode_all: bool)
     wanted = int(np.clip(SAMPLE_BYTES / max(size, 1), 2 * RUN, SAMPLE_FRAMES))
     if not decode_all and len(frames) > wanted:
         sampled = np.arange(len(frames)) // RUN % -(-len(frames) // wanted) == 0
-        # In a bucket, that would take a request for each file.
+        # Files that look cut short are added. In a bucket, that would take a request for each.
         ends = (filmed or is_url(folder) or _ends_well(frame_path(folder, image)) for image in frames.image)
         doubtful = ~np.fromiter(ends, bool)
         frames = frames[sampled | (doubtful & (doubtful.cumsum() <= wanted))]

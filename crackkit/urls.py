@@ -47,6 +47,11 @@ def local_path(place: Path | str) -> Path:
     return Path(place)
 
 
+def lies_in(path: Path, folder: Path) -> bool:
+    """Either may be a URL."""
+    return f"{path.resolve()}/".startswith(f"{folder.resolve()}".rstrip("/") + "/")
+
+
 def side_by_side(folder: Path, read: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`. A bucket is slow to answer, but answers many requests at once."""
     items = iter(items)

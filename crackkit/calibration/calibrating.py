@@ -19,7 +19,7 @@ from crackkit.sources.listing import list_footage
 from crackkit.sources.rig import USUAL_LANE_M, Camera, Rig
 from crackkit.sources.settings import read_settings
 from crackkit.typed.toml import validate
-from crackkit.urls import local_path
+from crackkit.urls import lies_in, local_path
 
 SAMPLES = 16
 # The strip ends where a pixel covers this much of the road's length, but is no shorter than the second.
@@ -99,7 +99,7 @@ def _check_request(folder: Path, out: Path, lane_m: float | None, height_m: floa
     for option, (value, least, most, unit) in (limits | {"--fov": (fov, 15, 165, "degrees")}).items():
         if value is not None and not least <= value <= most:
             raise CrackkitError(f"{option} is {value:g}. Give it in {unit}, from {least} to {most}.")
-    if f"{out.resolve()}/".startswith(f"{folder.resolve()}/"):
+    if lies_in(out, folder):
         raise CrackkitError(f"{out} is in the survey's folder, where its picture would pass for a frame. Give --out.")
     if out.suffix.lower() != ".toml" or (out.exists() and not out.read_bytes().startswith(_HEADER.encode())):
         raise CrackkitError(f"{out}: give --out a .toml file that is new, or that calibrate wrote.")

@@ -83,7 +83,7 @@ def as_map(pixels: np.ndarray) -> np.ndarray:
 
 def remapped(picture: np.ndarray, pixels: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
     """The picture's values at these pixels."""
-    return cv2.remap(picture, as_map(pixels), None, cv2.INTER_LINEAR, borderMode=border)  # type: ignore[call-overload]
+    return cv2.remap(picture, as_map(pixels), None, cv2.INTER_LINEAR, borderMode=border)
 
 
 def _through(homography: np.ndarray, points: np.ndarray) -> np.ndarray:

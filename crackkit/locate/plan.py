@@ -18,6 +18,7 @@ from crackkit.sources.listing import list_footage, printable
 from crackkit.sources.rig import Rig
 from crackkit.sources.settings import SurveyFile, SurveyInfo, build_rig, read_settings
 from crackkit.sources.source import Source
+from crackkit.urls import lies_in
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def plan_survey(
     named = [folder / name for name in (settings.values.positions.file, settings.values.positions.log) if name]
     read = [path.resolve() for path in (settings.profile, *named) if path]
     read += [Path(full_rig.model)] if full_rig.model and full_rig.model not in SHIPPED else []
-    linked = tuple(path for path in read if not f"{path}/".startswith(f"{folder.resolve()}/"))
+    linked = tuple(path for path in read if not lies_in(path, folder))
     stated = frozenset(settings.values.model_fields_set & SurveyInfo.model_fields.keys())
     return SurveyPlan(folder, printable(folder.name), info, full_rig, frames, notes, linked, stated)
 

@@ -15,7 +15,7 @@ def best_buy(cost: np.ndarray, benefit: np.ndarray, budget: float) -> np.ndarray
     cents, purse = np.rint(100 * cost), np.floor(100 * budget + 1e-4)
     order = np.argsort(-benefit / cost, kind="stable")
     order = order[cents[order] <= purse]
-    last = np.searchsorted(np.cumsum(cents[order]), purse, side="right")
+    last = int((np.cumsum(cents[order]) <= purse).sum())
     first = max(last - DOUBTFUL_JOBS // 2, 0)
     funded, doubtful = np.isin(np.arange(len(cost)), order[:first]), order[first : first + DOUBTFUL_JOBS]
     # No choice brings more than going down the ranks and one job too far.

@@ -48,9 +48,8 @@ def list_footage(folder: Path, pattern: str | None, notes: list[str]) -> list[st
         filmed = is_video(ending) or (filmed and not ending.endswith(SUFFIXES))
         unread, kind = (pictures, "pictures") if filmed else (videos, "videos")
         cure = f'set pattern = "*.{unread[0].rpartition(".")[2]}" under [camera]'
-        notes += [printable(f"The {kind} here, such as {unread[0]}, are not used. To use them instead, {cure}.")] * (
-            not pattern
-        )
+        if not pattern:
+            notes.append(printable(f"The {kind} here, such as {unread[0]}, are not used. To use them, {cure}."))
     return [printable(name) for name in (videos if filmed else pictures)]
 
 
@@ -85,8 +84,8 @@ def printable(name: str) -> str:
 def frame_path(folder: Path, image: str) -> Path:
     """The file that a table's `image` stands for."""
     if "\\x" in image and not (folder / image).exists():
-        return folder / (re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: chr(0xDC00 + int(byte[1], 16)), image))
-    return folder / (os.fsdecode(image.encode("utf-8", "surrogateescape")))
+        return folder / re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: chr(0xDC00 + int(byte[1], 16)), image)
+    return folder / os.fsdecode(image.encode("utf-8", "surrogateescape"))
 
 
 def _stem(name: str) -> str:

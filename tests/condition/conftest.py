@@ -34,6 +34,7 @@ class Drive:
         }
         seen = pd.DataFrame(
             {
+                "image": [f"{number}.jpg" for number in range(len(along) - 1)],
                 "along_from_m": along[:-1],
                 "along_to_m": along[1:],
                 "across_from_m": -width_m / 2,
@@ -44,6 +45,7 @@ class Drive:
             seen = seen[(seen.along_from_m < low) | (seen.along_from_m >= high)]
         self.placement = SimpleNamespace(
             track=pd.DataFrame(track),
+            frames=seen[["image"]].assign(along_m=seen.along_from_m, left_m=0.0, length_m=0.0, width_m=0.0),
             seen=seen,
             hidden=seen[:0].assign(verge=False),
             areas_known=True,

@@ -40,7 +40,7 @@ def _fixes_in(sample: bytes) -> np.ndarray:
                 utc_s = YEAR_2000_S + 86_400 * values[:, 5] + values[:, 6]
             else:
                 values = np.frombuffer(stream[b"GPS5"], ">i4").reshape(-1, 5) / scale
-                fix, dop = int.from_bytes(stream[b"GPSF"]), int.from_bytes(stream[b"GPSP"]) / 100
+                fix, dop = np.frombuffer(stream[b"GPSF"], ">u4"), np.frombuffer(stream[b"GPSP"], ">u2") / 100
                 first = datetime.strptime(stream[b"GPSU"].decode(), "%y%m%d%H%M%S.%f").replace(tzinfo=UTC)
                 utc_s = np.where(np.arange(len(values)), np.nan, first.timestamp())
             good = np.broadcast_to((fix >= 2) & (dop <= WORST_DOP), len(values))

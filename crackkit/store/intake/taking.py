@@ -14,7 +14,7 @@ from crackkit.store.publishing import Batch, open_for_writing
 from crackkit.store.setups import Choices, read_choices
 from crackkit.store.snapshots import HELD, Entry, Snapshot, current
 from crackkit.store.summary import Summary
-from crackkit.urls import is_url, local_path, path_or_url
+from crackkit.urls import is_url, lies_in, local_path, path_or_url
 
 if TYPE_CHECKING:
     from crackkit.store.intake.admission import Arrival
@@ -41,10 +41,9 @@ class Intake:
     def of_folder(self, folder: Path | str, mm_per_px: ScaleLike | None, rig: Path | str | None, force: bool) -> Self:
         """The folder is due, unless the store has it as it is."""
         folder = survey_folder(folder)
-        delivery = look_at(
-            folder if is_url(folder) else folder.parent.resolve() / folder.name, _options("mm_per_px", mm_per_px, rig)
-        )
-        if self._lies_in(folder):
+        folder = folder if is_url(folder) else folder.parent.resolve() / folder.name
+        delivery = look_at(folder, _options("mm_per_px", mm_per_px, rig))
+        if lies_in(self.store, folder):
             cause = "is inside the survey's folder, which is only ever read"
             raise CrackkitError(f"{self.store} {cause}. Put the store elsewhere.")
         if self.snapshot and not force and (survey_id := self._holder_of(delivery)):
@@ -60,7 +59,7 @@ class Intake:
             raise CrackkitError(f"{self.store} is the inbox, which is only ever read. Put the store elsewhere.")
         if not (folders := survey_folders(inbox)):
             self.summary.notes.append(f"{inbox} holds no survey folders.")
-        for folder in (folder for folder in folders if not self._lies_in(folder)):
+        for folder in (folder for folder in folders if not lies_in(self.store, folder)):
             try:
                 delivery = look_at(folder, options)
                 if self._holder_of(delivery):
@@ -130,9 +129,6 @@ class Intake:
         if self.store.exists() and (pruned := prune(self.store, keep_days)):
             self.summary.notes.append(f"Snapshots pruned: {len(pruned)}")
         return self.summary
-
-    def _lies_in(self, folder: Path) -> bool:
-        return not is_url(folder) and self.store.is_relative_to(folder.resolve())
 
     def _earlier(self, delivery: Delivery) -> dict[str, Entry]:
         """The surveys that have come from its folder."""
