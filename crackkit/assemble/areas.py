@@ -60,7 +60,7 @@ def stays_put(outlines: pd.DataFrame, frames: pd.DataFrame, lags: np.ndarray, wi
     rows = pd.DataFrame({"row": np.arange(len(frame)), "frame": frame, "area": area})
     rows = rows[short & (frame >= 0) & np.isin(area, [Class[kind.upper()] for kind in SMALLEST_M2])]
     agreeing = np.zeros(len(frame), int)
-    for lag, witness in zip(lags, witnesses.T, strict=True):
+    for lag, witness in zip(lags, witnesses.T, strict=True) if len(rows) > _FEWEST_AGREEING else ():
         pairs = rows[witness[rows["frame"]]].merge(rows.assign(frame=rows["frame"] - lag), on=["frame", "area"])
         one, other = pairs[["row_x", "row_y"]].to_numpy().T
         sides = np.tile(bounds[one, 2:] - bounds[one, :2], 2)

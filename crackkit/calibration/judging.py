@@ -22,7 +22,7 @@ LANES_M = (2.4, 4.6)
 _CURE = "Run crackkit calibrate. If the rig is right as it is, set trusted = true under [camera]."
 
 
-class Judgement(NamedTuple):
+class RigTrial(NamedTuple):
     findings: list[str]  # that bear it out
     faults: list[str]
     doubts: list[str]  # that may be this road's doing
@@ -41,12 +41,12 @@ def refuse_false_rig(plan: SurveyPlan) -> None:
                 raise CrackkitError(f"{plan.folder}: {faults[0]}")
 
 
-def judge(samples: list[Sample], rig: Rig, name: str) -> Judgement:
+def judge(samples: list[Sample], rig: Rig, name: str) -> RigTrial:
     camera, greys, lane_m = rig.cameras[name], [sample.grey for sample in samples], rig.lane_from(name)
     view, usable = Projection(camera, greys[0].shape), usable_pixels(camera, greys[0].shape)
-    verdict, near_m = Judgement([], [], []), view.nearest_m(sum(lane_m) / 2, usable)
+    trial, near_m = RigTrial([], [], []), view.nearest_m(sum(lane_m) / 2, usable)
     if np.isnan(near_m):
-        return verdict
+        return trial
     meeting = meeting_point(np.concatenate(edges := [straight_edges(grey, usable) for grey in greys]), view.lens)
     if meeting and (leans := lane_of(greys, edges, view.lens, meeting.point, usable)):
         ends = camera.strip_m or (near_m, near_m + STRIP_LENGTH_M)
@@ -56,15 +56,15 @@ def judge(samples: list[Sample], rig: Rig, name: str) -> Judgement:
         )
         seen = f"By this rig, the lane in the pictures is {near:.2f} m wide at the near end, and {far:.2f} m at the far"
         if not abs(far / near - 1) < MOST_TAPER:
-            verdict.faults.append(f"{seen}. So its horizon is wrong. {_CURE}")
+            trial.faults.append(f"{seen}. So its horizon is wrong. {_CURE}")
         elif not least < (near + far) / 2 < most:
             expected = f"lane_width_m is {rig.lane_width_m:g}" if rig.lane_width_m else "few lanes are"
-            verdict.doubts.append(f"{seen}, but {expected}. {_CURE}")
+            trial.doubts.append(f"{seen}, but {expected}. {_CURE}")
         else:
-            verdict.findings.append(f"{seen}.")
+            trial.findings.append(f"{seen}.")
     if travels := travels_of(samples, view, lane_m, usable):
         low, usual, high = np.quantile(shown_over_driven(travels, view), [0.25, 0.5, 0.75])
         seen = f"By this rig, the pictures show {usual:.2f} m of road for each metre driven."
         wrong = abs(usual - 1) > MOST_STRETCH and not low < 1 < high
-        (verdict.faults if wrong else verdict.findings).append(f"{seen} {_CURE}" if wrong else seen)
-    return verdict
+        (trial.faults if wrong else trial.findings).append(f"{seen} {_CURE}" if wrong else seen)
+    return trial

@@ -129,7 +129,7 @@ def cut_by_slabs(from_m: float, to_m: float, places_m: np.ndarray, slabs_a_metre
         if min(marks[edge] - marks[kept[-1]], marks[-1] - marks[edge]) >= FEWEST_SLABS + 0.5:
             kept.append(edge)
     parts = [
-        np.linspace(low, high, int(np.ceil((high - low) / (MOST_SLABS - 0.5))), endpoint=False)
+        np.linspace(low, high, int(np.ceil((high - low) / (MOST_SLABS - 1))), endpoint=False)
         for low, high in pairwise(marks[[*kept, -1]])
     ]
     return np.append(np.interp(np.concatenate(parts), so_far, grid), to_m).round(3)

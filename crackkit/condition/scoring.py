@@ -51,7 +51,7 @@ def score_survey(
     observations: pd.DataFrame | None = None,
     corrections: pd.DataFrame | None = None,
 ) -> dict[str, pa.Table]:
-    """Every table of `SCHEMAS` for one survey, and the positions of its `images` if it has any road.
+    """Every table of `SCHEMAS` for one survey, and its frames' `positions` if it has any road.
 
     Without a network, the survey is its own route.
     `corrections` are as `with_corrections` takes them, with the other columns of their table.
@@ -138,7 +138,7 @@ def score_survey(
     tables["corrections"] = pd.concat([tables["corrections"], lost]).sort_index()
     constants = {"survey_id": survey_id, "survey_date": info.date}
     typed = {name: _to_arrow(tables[name], schema, **constants) for name, schema in SCHEMAS.items()}
-    return typed | {"images": _frame_positions(placement, ground, lines)}
+    return typed | {"positions": _frame_positions(placement, ground, lines)}
 
 
 def _frame_positions(placement: Placement, ground: Ground, lines: np.ndarray) -> pa.Table:

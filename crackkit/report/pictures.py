@@ -82,9 +82,9 @@ def _road_alone(read: Frame, frame: Any, store: Path, entry: Entry) -> Frame:
     rows = (frame.along_m + frame.length_m - np.array([end, start])) * 1000 / read.scale.down_mm
     columns = (np.array([left, right]) - frame.left_m) * 1000 / read.scale.across_mm
     shown = tuple(slice(*np.rint(ends).clip(0).astype(int)) for ends in (np.add(rows, [-1, 1]), columns))
-    grey = np.full_like(read.grey, UNSEEN_GREY)
-    grey[shown] = read.grey[shown]
-    return replace(read, grey=grey)
+    valid = np.zeros(read.grey.shape, bool)
+    valid[shown] = True if read.valid is None else read.valid[shown]
+    return replace(read, grey=np.where(valid, read.grey, np.uint8(UNSEEN_GREY)), valid=valid)
 
 
 @lru_cache(maxsize=2)
@@ -167,7 +167,9 @@ class _Drive:
 def _on_route(stretches: pd.DataFrame, *along_m: float) -> list[float]:
     """The measures of places in the distance driven."""
     measures = stretches[["from_m", "to_m"]].to_numpy()
-    measures = np.where(stretches[["measure_falls"]].fillna(False).astype(bool), measures[:, ::-1], measures)
+    # Release 0.2 did not store which way the measure ran.
+    falls = stretches.reindex(columns=["measure_falls"]).fillna(stretches.direction.iloc[0] == "decreasing")
+    measures = np.where(falls.astype(bool), measures[:, ::-1], measures)
     return np.interp(along_m, stretches[["along_from_m", "along_to_m"]].to_numpy().ravel(), measures.ravel()).tolist()
 
 

@@ -70,6 +70,8 @@ class SurveyInfo(Settings):
     @field_validator("date", mode="before")
     @classmethod
     def _any_spelling(cls, value: Any) -> dt.date | None:
+        if type(value) is dt.date or re.fullmatch(r"\d{4}-\d\d-\d\d", str(value)):  # as a store reads it back, often
+            return value
         return parse_times(pd.Series([str(value).strip()])).clock[0].date() if value else None
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from crackkit.urls import side_by_side
 # Frames are decoded from the key frame before them, and all that lie between two are held in memory.
 MOST_FRAMES_A_CLIP = 2000
 HEAD_BYTES, READ_BYTES = 256_000, 4_000_000
+_UNREADABLE = "damaged or unsupported video: it has no index, or its start cannot be decoded"
 _CODEC = ("extradata", "width", "height", "pix_fmt", "codec_tag", "bits_per_coded_sample")
 # A file must be what its name says: a playlist under that name could make the decoder open other files.
 _OPTIONS = {"format_whitelist": "mov,avi"}
@@ -45,13 +47,17 @@ class Clip:
         decoder.options = {"err_detect": "explode", "skip_loop_filter": "all" if roughly else "default"}
         decoder.thread_count, shown = 1, 0
         with suppress(av.FFmpegError):
-            for packet in [*self.packets, None]:
+            for packet in [*takewhile(self._is_whole, self.packets), None]:
                 for frame in decoder.decode(packet):
-                    if frame.is_corrupt or shown == len(self.times):
+                    if frame.is_corrupt or frame.decode_error_flags or shown == len(self.times):
                         return
                     # AVI records only the order of decoding.
                     yield self.times[shown] if self.video.untimed else self.video.seconds(frame.pts), frame
                     shown += 1
+
+    def _is_whole(self, packet: av.Packet) -> bool:
+        """A lost sector reads as zeros. These codecs never hold a run of them, and yet may decode one unawares."""
+        return self.video.codec_name not in ("h264", "hevc") or bytes(64) not in bytes(packet).rstrip(b"\0")
 
     def grey(self, frame: av.VideoFrame, longest_px: int | None = None) -> np.ndarray:
         """The way up that a player shows it."""
@@ -65,40 +71,46 @@ class Video:
     """Times are seconds from its first frame. Raises FrameRejected if the file cannot be read at all."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._lock, self._file = path, threading.Lock(), path.open("rb", READ_BYTES)
-        self.head = digest_of(self._file.read(HEAD_BYTES))  # the same in a copy that is cut short
-        try:
-            self._open()
-            stream = self._container.streams.best("video")
-            first = next(self._container.decode(stream), None) if stream else None
-        except av.FFmpegError:
-            first = None
-        if first is None:
-            raise FrameRejected("damaged or unsupported video: it has no index, or its start cannot be decoded")
-        self._stream: Any = stream
-        self._start, self._tick = self._stream.start_time or 0, Fraction(self._stream.time_base)
-        self.untimed = self._container.format.name == "avi"
-        self.codec_name = self._stream.codec_context.name
-        self.codec = {name: value for name in _CODEC if (value := getattr(self._stream.codec_context, name))}
+        self.path = path
+        with path.open("rb", HEAD_BYTES) as file:
+            self.head = digest_of(file.read(HEAD_BYTES))  # the same in a copy that is cut short
+            file.seek(0)
+            try:
+                with av.open(file, options=_OPTIONS) as container:
+                    self._describe(container)
+            except (av.FFmpegError, StopIteration):
+                raise FrameRejected(_UNREADABLE) from None
+
+    def _describe(self, container: Any) -> None:
+        if (stream := container.streams.best("video")) is None:
+            raise FrameRejected(_UNREADABLE)
+        first, codec = next(container.decode(stream)), stream.codec_context
+        self._start, self._tick = stream.start_time or 0, Fraction(stream.time_base)
+        self.untimed, self.tags = container.format.name == "avi", dict(container.metadata)
+        self.codec_name, self.codec = codec.name, {name: value for name in _CODEC if (value := getattr(codec, name))}
         self.quarter_turns = round(first.rotation / 90)
         self.shape = (first.height, first.width)[:: -1 if self.quarter_turns % 2 else 1]
-        self.tags = dict(self._container.metadata)
-        self.times, self.key_times = self._index()
+        self.times, self.key_times = self._index(stream)
         self.frame_s = float(np.median(np.diff(self.times))) if len(self.times) > 1 else 0.04
         self.duration_s = self.times[-1] + self.frame_s
+        tracks = (track for track in container.streams.data if "GoPro MET" in track.metadata.get("handler_name", ""))
+        self._samples = [(float(e.timestamp * t.time_base), e.pos, e.size) for t in tracks for e in t.index_entries]
 
     def seconds(self, ticks: int | None) -> float:
         return float(((ticks or 0) - self._start) * self._tick)
 
     def clip_at(self, seconds: float) -> Clip | None:
         """None where the file has been cut off."""
-        with self._lock:
+        container, lock = _reader(self)
+        with lock:
             try:
                 for back_s in (0, 1, np.inf):  # a seek goes by the order of decoding, and may land a little late
-                    if (clip := self._clip_from(max(seconds - back_s, 0), seconds)) or self._at_end:
-                        return clip
+                    packets = self._packets(container, max(seconds - back_s, 0))
+                    first = next((packet for packet in packets if packet.is_keyframe), None)
+                    if first is None or self._time_of(first) <= seconds + self.frame_s / 2:
+                        return None if first is None else self._clip(first, packets, seconds)
             except OSError:
-                self._open()  # the demuxer takes a failed read for the end of the file
+                _reader.cache_clear()  # the demuxer takes a failed read for the end of the file
                 raise
         return None
 
@@ -110,25 +122,15 @@ class Video:
                 file.seek(sample[1])
                 return sample[0], file.read(sample[2])
 
-        for stream in self._container.streams.data:
-            if "GoPro MET" in stream.metadata.get("handler_name", ""):
-                samples = [(float(e.timestamp * stream.time_base), e.pos, e.size) for e in stream.index_entries]
-                yield from side_by_side(self.path, read, samples)
+        return side_by_side(self.path, read, self._samples)
 
-    def _open(self) -> None:
-        self._file.seek(0)
-        self._container: Any = av.open(self._file, options=_OPTIONS)
-        self._stream, self._at_end = self._container.streams.best("video"), False
-
-    def _index(self) -> tuple[np.ndarray, np.ndarray]:
-        entries = self._stream.index_entries
+    def _index(self, stream: Any) -> tuple[np.ndarray, np.ndarray]:
+        entries = stream.index_entries
         ticks = np.fromiter((entry.timestamp for entry in entries), np.int64)
         keys = np.flatnonzero(np.fromiter((entry.is_keyframe for entry in entries), bool))
-        if self.untimed and (not len(ticks) or ticks[-1] < 0.99 * self._stream.frames - 2):
+        if self.untimed and (not len(ticks) or ticks[-1] < 0.99 * stream.frames - 2):
             # The index is at the end, and is lost with it. The header still tells how long the file was.
-            times = np.arange(
-                0, max(self._stream.frames * float(self._tick), 0.01), 1 / float(self._stream.guessed_rate)
-            )
+            times = np.arange(0, max(stream.frames * float(self._tick), 0.01), 1 / float(stream.guessed_rate))
             return times, np.arange(0, times[-1] + 1, 1.0)
         if np.diff(keys, append=len(ticks)).max(initial=0) > MOST_FRAMES_A_CLIP:
             raise CrackkitError(
@@ -137,35 +139,42 @@ class Video:
         # The index has the times of decoding. They are those of showing, but start a few frames early.
         early = int((ticks < self._start).sum())
         step = np.median(np.diff(ticks)) if len(ticks) > 1 else 0
-        late = min(early, self._stream.codec_context.reorder_depth)
+        late = min(early, stream.codec_context.reorder_depth)
         ticks = np.r_[ticks, ticks[-1] + step * np.arange(1, late + 1)][early:]
         times = (ticks - self._start) * float(self._tick)
         return times, times[(keys - early + late).clip(0, len(times) - 1)]
 
-    def _clip_from(self, start_s: float, seconds: float) -> Clip | None:
-        def time_of(packet: av.Packet) -> float:
-            return self.seconds(packet.dts if self.untimed else packet.pts)
+    def _time_of(self, packet: av.Packet) -> float:
+        return self.seconds(packet.dts if self.untimed else packet.pts)
 
-        packets: list[av.Packet] = []
-        end_s, self._at_end = np.inf, True
+    def _packets(self, container: Any, start_s: float) -> Iterator[av.Packet]:
+        """Up to the end of the file, or its cut."""
         with suppress(av.FFmpegError):
-            self._container.seek(self._start + int(start_s / self._tick + 0.5), stream=self._stream)
-            for packet in self._container.demux(self._stream):
-                # Some frames are stored after the next key frame, and shown before it.
-                if packet.is_corrupt or time_of(packet) > end_s or len(packets) > 2 * MOST_FRAMES_A_CLIP:
-                    break
-                if packet.is_keyframe and time_of(packet) <= seconds + self.frame_s / 2:
-                    packets = []
-                elif packet.is_keyframe and not packets:
-                    self._at_end = False
-                    break
-                elif packet.is_keyframe:
-                    end_s = time_of(packet)
-                packets += [packet] * bool(packet.size and (packets or packet.is_keyframe))
-        if not packets:
-            return None
-        times = sorted(time for time in map(time_of, packets) if time_of(packets[0]) <= time < end_s)
+            stream = container.streams.best("video")
+            container.seek(self._start + int(start_s / self._tick + 0.5), stream=stream)
+            yield from takewhile(
+                lambda packet: not packet.is_corrupt, (each for each in container.demux(stream) if each.size)
+            )
+
+    def _clip(self, key: av.Packet, following: Iterator[av.Packet], seconds: float) -> Clip | None:
+        packets, end_s = [key], np.inf
+        for packet in following:
+            time = self._time_of(packet)
+            # Some frames are stored after the next key frame, and shown before it.
+            if time > end_s or len(packets) > 2 * MOST_FRAMES_A_CLIP:
+                break
+            if packet.is_keyframe and time <= seconds + self.frame_s / 2:
+                packets = []
+            elif packet.is_keyframe:
+                end_s = time
+            packets.append(packet)
+        times = sorted(time for time in map(self._time_of, packets) if self._time_of(packets[0]) <= time < end_s)
         return Clip(self, packets, times) if times[-1] > seconds - 2 * self.frame_s or end_s < np.inf else None
+
+
+@lru_cache(maxsize=4)  # a dash camera leaves hundreds of files, too many to hold open
+def _reader(video: Video) -> tuple[Any, threading.Lock]:
+    return av.open(video.path.open("rb", READ_BYTES), options=_OPTIONS), threading.Lock()
 
 
 def open_video(path: Path) -> Video:
@@ -174,6 +183,6 @@ def open_video(path: Path) -> Video:
     return _opened(path, stat.st_size, stat.st_mtime_ns)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=256)
 def _opened(path: Path, *stamp: int) -> Video:
     return Video(path)

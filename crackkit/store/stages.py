@@ -167,8 +167,8 @@ def _tables(survey_id: str, entry: Entry, batch: Batch, journal: list[Record]) -
         own = runs.read_run(batch.store, entry.machine_run_id, "units", ["pci"])["pci"]
         tables["units"] = tables["units"].drop_columns("machine_pci").append_column("machine_pci", own)
     images = assembly.images.assign(survey_id=survey_id)
-    if "images" in tables:
-        images = images.merge(tables["images"].to_pandas(), "left", "image")
+    if "positions" in tables:
+        images = images.merge(tables.pop("positions").to_pandas(), "left", "image")
     images = images.reindex(columns=IMAGES.names)  # older assemblies lack some
     run = assembly.facts | {
         "survey_id": survey_id,

@@ -19,7 +19,7 @@ def rows(table, *columns):
 
 def test_a_sound_road_scores_100_in_every_table(drive):
     scored = drive(120).score()
-    assert {name: table.schema for name, table in scored.arrow.items()} == SCHEMAS
+    assert {name: scored.arrow[name].schema for name in SCHEMAS} == SCHEMAS
     assert rows(scored.units, "unit_id", "area_m2", "coverage", "crack_pci", "rating", "crack_length_m") == [
         ["A1/increasing/1/0-60", 225, 1, 100, "Good", 0],
         ["A1/increasing/1/60-120", 225, 1, 100, "Good", 0],

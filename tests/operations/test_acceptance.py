@@ -49,7 +49,7 @@ def states(store):
 def latest(store):
     reader = open_store(store)
     views = [name for name in reader.names if name.startswith("latest_") or name in ("work_list", "drive_again")]
-    return {name: reader[name].to_csv() for name in views}
+    return {name: reader.sql(f"FROM {name} ORDER BY ALL").to_csv() for name in views}
 
 
 @pytest.mark.parametrize(("change", "cause"), [(mended, "crack_pci rose from"), (blurred, "% of the detail")])
