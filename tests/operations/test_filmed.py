@@ -71,8 +71,9 @@ def test_a_cut_file_keeps_the_road_before_the_cut(jobs, film, table, name, optio
 def test_damage_in_the_middle_is_not_seen_and_makes_no_cracks(jobs, film, table):
     data = bytearray((file := film() / "drive.mp4").read_bytes())
     with av.open(file) as video:
-        place = [packet.pos for packet in video.demux() if packet.is_keyframe][1] + 500
-    data[place : place + 3000] = bytes(3000)
+        keys = [key.pos for key in video.demux() if key.is_keyframe and 1 < key.pts * key.time_base < 2.01]
+    for place in keys:  # they lead the frames of about 3 m of road
+        data[place + 500 : place + 3500] = bytes(3000)
     file.write_bytes(data)
     jobs.ingest(file.parent)
     assert 0 < table("runs").frames_rejected[0] < 8 and 14 < len(table("cracks")) < 20
