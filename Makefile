@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/pip
 
 .PHONY: install demo test lint pytest
 
@@ -7,7 +8,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml infra/constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint infra/constraints.txt --editable ".[dev]"
+	$(PIP) install --quiet --constraint infra/constraints.txt --editable ".[dev]"
 	touch $@
 
 demo: install
@@ -22,5 +23,6 @@ lint:
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# One process more than two cores, since many tests wait for a server or a browser.
 pytest:
-	OMP_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 $(BIN)/pytest -q --numprocesses 3 --dist loadfile --no-loadscope-reorder

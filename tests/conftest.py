@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 from concurrent.futures import Future
@@ -8,6 +9,8 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+gc.set_threshold(50_000)  # with every library loaded, the usual collections take a noticeable share of the run
 
 # Prefect reads these as it is imported, and must find neither the user's server nor their history.
 PREFECT_HOME = tempfile.TemporaryDirectory()

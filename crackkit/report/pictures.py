@@ -168,8 +168,9 @@ def _on_route(stretches: pd.DataFrame, *along_m: float) -> list[float]:
     """The measures of places in the distance driven."""
     measures = stretches[["from_m", "to_m"]].to_numpy()
     # Release 0.2 did not store which way the measure ran.
-    falls = stretches.reindex(columns=["measure_falls"]).fillna(stretches.direction.iloc[0] == "decreasing")
-    measures = np.where(falls.astype(bool), measures[:, ::-1], measures)
+    stored = stretches.reindex(columns=["measure_falls"]).astype("boolean")
+    falls = stored.fillna(stretches.direction.iloc[0] == "decreasing").to_numpy(bool)
+    measures = np.where(falls, measures[:, ::-1], measures)
     return np.interp(along_m, stretches[["along_from_m", "along_to_m"]].to_numpy().ravel(), measures.ravel()).tolist()
 
 

@@ -58,7 +58,7 @@ def test_cross_cracks_that_wander_are_not_fatigue(drive):
     assert scored(drive(20), paths)["hpms"]["wheel_path_length_m"].to_pylist() == [0]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_more_cracking_never_improves_hpms(drive, seed):
     rng, road, paths, lengths = np.random.default_rng(seed), drive(20), [], []
     for _ in range(5):

@@ -71,7 +71,6 @@ def serving(folder):
     options = ports | {"dir": folder, "ip": "127.0.0.1", "ip.bind": "127.0.0.1", "master.telemetry": "false"}
     options |= {"s3": "true", "s3.config": folder / "s3.json", "s3.port.iceberg": 0, "volume.max": 20}
     options |= {"master.volumeSizeLimitMB": 500, "master.peers": "none"}
-    options["filer.saveToFilerLimit"] = 300_000  # larger files wait 15 s for the server's first volume
     options |= {f"{part}.localSocket": folder / f"{part}.sock" for part in ("filer", "s3")}
     command = ["weed", "server", *(f"-{name}={value}" for name, value in options.items())]
     server = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

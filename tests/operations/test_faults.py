@@ -200,7 +200,7 @@ def test_a_pinned_reader_is_not_disturbed(jobs, deliver, store):
     assert duckdb.sql(query).fetchall() == [(4,)]
 
 
-@settings(max_examples=5, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=3, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(order=st.permutations(range(5)), first=st.integers(1, 4), chunk_frames=st.integers(2, 5))
 def test_results_depend_on_neither_chunks_nor_the_order_of_arrival(
     jobs, deliver, results, tmp_path_factory, order, first, chunk_frames

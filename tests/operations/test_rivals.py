@@ -52,6 +52,11 @@ def test_a_survey_that_might_hide_another_is_refused(jobs, drive, counted, first
     with pytest.raises(CrackkitError, match=cause):
         jobs.ingest(drive("second", **second))
     assert counted() == ["first"]
+
+
+def test_a_refused_survey_is_taken_once_both_are_placed(jobs, drive, counted):
+    drive("first"), drive("second")
+    assert not jobs.nightly().ok
     drive("first", "2025-05-04", from_m=0), drive("second", "2025-05-04", from_m=4)
     summary = jobs.nightly()
     assert counted() == ["first", "second"] and "supersedes" not in str(summary)
