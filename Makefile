@@ -23,6 +23,5 @@ lint:
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# One process more than two cores, since many tests wait for a server or a browser.
 pytest:
-	OMP_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 $(BIN)/pytest -q --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile --no-loadscope-reorder

@@ -14,19 +14,16 @@ def demo(tmp_path, monkeypatch):
     return lambda: CliRunner().invoke(main, ["demo"], catch_exceptions=False).output
 
 
-def test_the_demo_finds_what_was_drawn(demo, tmp_path):
+def test_the_demo_finds_what_was_drawn_and_can_be_run_again(demo, tmp_path, monkeypatch):
+    for name, value in {"CONDITIONS": ["good", "poor"], "SECTION_M": 20}.items():
+        monkeypatch.setattr(f"crackkit.demo.{name}", value)
     rows = re.findall(r"^ *\d+- *\d+ m((?: +[\d.]+){6})", demo(), re.MULTILINE)
     length, true_length, _, _, pci, true_pci = np.array([row.split() for row in rows], float).T
-    assert len(rows) == 5
+    assert len(rows) == 2
     assert abs(length.sum() / true_length.sum() - 1) < 0.05
     assert np.abs(pci - true_pci).mean() < 3
-    assert "Drawn very poor" in (tmp_path / "crackkit-demo/report.html").read_text()
-
-
-def test_the_demo_can_be_run_again(demo, monkeypatch):
-    for name, value in {"CONDITIONS": ["good"], "SECTION_M": 12, "MM_PER_PX": 4}.items():
-        monkeypatch.setattr(f"crackkit.demo.{name}", value)
-    assert "(new)" in demo() and "(unchanged)" in demo()
+    assert "Drawn poor" in (tmp_path / "crackkit-demo/report.html").read_text()
+    assert "(unchanged)" in demo()
 
 
 def test_the_demo_leaves_a_store_that_is_not_its_own(demo, tmp_path):

@@ -28,7 +28,7 @@ def to_onnx(module: nn.Module, inputs: dict[str, Tensor]) -> bytes:
         torch.onnx.export(
             module.eval(),
             tuple(inputs.values()),
-            graph,  # type: ignore[arg-type]
+            graph,
             input_names=list(inputs),
             dynamic_axes={name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in inputs},
             opset_version=17,

@@ -209,7 +209,7 @@ class Patient(httpx.HTTPTransport):
         return response
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # even when idle, it keeps a fifth of a core busy
 def server(prefect_env, free_port):
     """A real Prefect server on loopback, as a client of its API."""
     port = free_port()

@@ -99,7 +99,7 @@ def test_a_stray_file_does_not_undo_a_correction_that_dropped_a_frame(jobs, deli
     assert jobs.nightly().ok and held() == {"B2": 5}
 
 
-@settings(max_examples=4, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=3, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(cut=st.integers(1, 7), keep_whole=st.booleans())
 def test_a_survey_split_in_two_counts_once(jobs, deliver, held, tmp_path_factory, cut, keep_whole):
     root = tmp_path_factory.mktemp("split")

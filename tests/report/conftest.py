@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 import shapely
 from click.testing import CliRunner
+from filelock import FileLock
 from playwright.sync_api import sync_playwright
 
 import crackkit
@@ -85,7 +86,7 @@ def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("no chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -121,12 +122,22 @@ def cli():
 
 
 @pytest.fixture(scope="session")
-def surveyed(tmp_path_factory):
+def surveyed(tmp_path_factory, worker_id):
+    """Made once, by whichever test process asks first."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own if worker_id == "master" else own.parent) / "surveyed"
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            survey_into(folder)
+    return folder / "STORE"
+
+
+def survey_into(folder):
     """A real store. Of A1's 180 m, 60 were driven in 2025 and 120 in 2026, when half of the second unit was lost.
 
     B2 is a short road driven in reverse.
     """
-    folder = tmp_path_factory.mktemp("surveyed")
+    folder.mkdir()
     (folder / "sections.csv").write_text(
         "section_id,route,from_m,to_m,district\nS1,A1,0,120,North\nS2,A1,120,180,North\n"
     )
@@ -138,4 +149,3 @@ def surveyed(tmp_path_factory):
         (folder / f"A1-2026/images/{number:05d}.jpg").write_bytes(b"lost")
     crackkit.ingest(folder / "A1-2025", folder / "STORE", sections=folder / "sections.csv")
     assert crackkit.nightly(folder, folder / "STORE").ok
-    return folder / "STORE"
