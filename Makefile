@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip
+MARKS := not slow
 
-.PHONY: install demo test lint pytest
+.PHONY: install demo test test-all lint pytest
 
 install: .venv/installed
 
@@ -17,6 +18,9 @@ demo: install
 test: install
 	$(MAKE) --jobs 2 lint pytest
 
+test-all:
+	$(MAKE) test MARKS=
+
 lint:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -24,4 +28,4 @@ lint:
 	$(BIN)/lint-imports --no-cache
 
 pytest:
-	OMP_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 $(BIN)/pytest -q -m "$(MARKS)" --numprocesses 2 --dist loadfile --no-loadscope-reorder

@@ -59,6 +59,7 @@ def test_cross_cracks_that_wander_are_not_fatigue(drive):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_more_cracking_never_improves_hpms(drive, seed):
     rng, road, paths, lengths = np.random.default_rng(seed), drive(20), [], []
     for _ in range(5):

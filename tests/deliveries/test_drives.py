@@ -15,6 +15,7 @@ ROAD = cracked_road(3, 12, "fair")
     [{}, {"overlap": 0.3, "stop_at_m": 5, "positions": False}, {"cameras": 2}, {"reverse": True}],
     ids=["abutting", "overlap and a stop", "two cameras", "reverse"],
 )
+@pytest.mark.slow
 def test_however_a_road_is_driven_its_cracks_are_counted_once(tmp_path, drive):
     ingest(write_survey(ROAD, tmp_path / "drive", **drive), tmp_path / "store", workers=1)
     cracks, units = (pd.read_parquet(tmp_path / "store/current" / table) for table in ("cracks", "units"))

@@ -158,6 +158,7 @@ def test_no_correction_is_lost_to_another_writer_a_rollback_or_pruning(jobs, dri
     assert undone.made.undone_by.tolist() == ["me"] * 3 and len(cracks_at(store)) == 4
 
 
+@pytest.mark.slow
 def test_a_survey_that_takes_in_its_parts_keeps_their_corrections(jobs, deliver, inbox, store, typed):
     def part(name, frames):
         folder = deliver("A1", frames, inbox / name)

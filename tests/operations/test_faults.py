@@ -56,6 +56,7 @@ def test_passing_faults_leave_no_trace(jobs, deliver, faults, store, results, cl
     assert not any(map(is_running, logged(faults, "load")))
 
 
+@pytest.mark.slow
 def test_a_frame_that_always_kills_its_worker_is_rejected_alone_until_touched(jobs, deliver, faults, inbox, table):
     (faults / "1.jpg").write_text("crash bug crash")
     jobs.in_workers(deliver("A1"), 1)
@@ -66,6 +67,7 @@ def test_a_frame_that_always_kills_its_worker_is_rejected_alone_until_touched(jo
     assert table("images")["status"].tolist() == ["ok"] * 4 and len(jobs.measured) == 1
 
 
+@pytest.mark.slow
 def test_a_frame_that_hangs_is_timed_out_and_the_rest_go_on(jobs, deliver, faults, table, monkeypatch):
     call = pool.Pool._call
 
@@ -98,6 +100,7 @@ def test_a_fault_in_every_frame_fails_the_survey_and_rejects_none(jobs, deliver,
         ("load", "bug " * 99, "could not start"),
     ],
 )
+@pytest.mark.slow
 def test_a_lasting_fault_fails_the_survey_and_rejects_no_frame(
     jobs, deliver, faults, store, results, clean, name, script, cause
 ):
@@ -202,6 +205,7 @@ def test_a_pinned_reader_is_not_disturbed(jobs, deliver, store):
 
 @settings(max_examples=3, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(order=st.permutations(range(5)), first=st.integers(1, 4), chunk_frames=st.integers(2, 5))
+@pytest.mark.slow
 def test_results_depend_on_neither_chunks_nor_the_order_of_arrival(
     jobs, deliver, results, tmp_path_factory, order, first, chunk_frames
 ):

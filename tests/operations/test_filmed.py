@@ -80,6 +80,7 @@ def test_damage_in_the_middle_is_not_seen_and_makes_no_cracks(jobs, film, table)
     assert table("runs").length_km[0] == pytest.approx(0.02, rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_video_resumes_is_reprocessed_and_stays_one_survey_under_another_rig(jobs, film, models, table, monkeypatch):
     def stop_once(path):
         if len(jobs.measured) == 20:

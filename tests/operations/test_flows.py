@@ -136,6 +136,7 @@ def test_the_deployments_run_on_a_work_pool(deliver, inbox, store, table, server
     assert "A1 (reprocessed)" in latest_summary(server, "reprocess")
 
 
+@pytest.mark.slow
 def test_serve_schedules_both_jobs_and_runs_them(deliver, inbox, store, server, connected, wait_for):
     deliver("A1", done=False)
     command = ["crackkit", "serve", inbox, "--store", store, "--nightly-cron", "30 1 * * *", "--timezone", "Asia/Tokyo"]
@@ -158,6 +159,7 @@ def test_serve_schedules_both_jobs_and_runs_them(deliver, inbox, store, server, 
 
 FLAKY_SHARE = """
 import errno, sys, crackkit
+import pytest
 from crackkit.flows import pool, survey
 from crackkit.sources.source import Source
 
@@ -175,6 +177,7 @@ crackkit.ingest(sys.argv[1], sys.argv[2], workers=1)
 """
 
 
+@pytest.mark.slow
 def test_prefect_retries_only_the_frames_that_could_not_be_read(deliver, store, table, connected):
     """The script has no `if __name__` guard, as the README's has none."""
     (script := store.with_name("script.py")).write_text(FLAKY_SHARE)
@@ -195,6 +198,7 @@ os._exit(0)
 """
 
 
+@pytest.mark.slow
 def test_prefect_times_out_a_share_that_never_answers(deliver, inbox, store, connected):
     folder, done = deliver("A1"), run("python", "-c", STALLED_SHARE, inbox, store, env=connected)
     assert f"FAILED: {folder}" in done.stdout and "timed out" in done.stdout, done.stderr

@@ -144,6 +144,7 @@ def test_a_few_frames_copied_out_do_not_replace_their_survey(jobs, deliver, inbo
 
 
 @pytest.mark.parametrize("name", ["007", "_x=1 [a]*'", "Ústí", os.fsdecode(b"caf\xe9")])
+@pytest.mark.slow
 def test_odd_names_stay_text(jobs, deliver, inbox, table, name):
     folder = deliver("A1", folder=inbox / name)
     (folder / "3.jpg").rename(folder / f"3{name}.jpg")

@@ -45,6 +45,7 @@ def test_results_stay_as_frames_are_deleted(jobs, deliver, store, results):
 
 
 @pytest.mark.parametrize("change", ["route", "frames"])
+@pytest.mark.slow
 def test_a_thinned_folder_that_changes_is_refused_unless_it_is_to_replace(jobs, deliver, held, change):
     jobs.ingest(folder := deliver("A1", range(8)))
     delete(folder, range(6))
@@ -55,6 +56,7 @@ def test_a_thinned_folder_that_changes_is_refused_unless_it_is_to_replace(jobs, 
 
 
 @pytest.mark.parametrize("frames", [2, 6])
+@pytest.mark.slow
 def test_a_shorter_drive_copied_over_a_survey_is_another_survey(jobs, deliver, held, models, frames):
     jobs.ingest(folder := deliver("A1", range(8)))
     reroute(deliver("B2", range(frames), folder), "B2")
@@ -91,6 +93,7 @@ def test_a_correction_is_taken_and_the_old_folder_does_not_undo_it(jobs, deliver
     assert jobs.nightly().ok and held() == {"C3": 5}
 
 
+@pytest.mark.slow
 def test_a_stray_file_does_not_undo_a_correction_that_dropped_a_frame(jobs, deliver, inbox, held):
     jobs.ingest(old := deliver("A1", range(6)))
     reroute(deliver("A1", range(5), inbox / "corrected"), "B2")
@@ -101,6 +104,7 @@ def test_a_stray_file_does_not_undo_a_correction_that_dropped_a_frame(jobs, deli
 
 @settings(max_examples=3, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(cut=st.integers(1, 7), keep_whole=st.booleans())
+@pytest.mark.slow
 def test_a_survey_split_in_two_counts_once(jobs, deliver, held, tmp_path_factory, cut, keep_whole):
     root = tmp_path_factory.mktemp("split")
     jobs.ingest(deliver("A1", range(8), root / "whole"), root / "store")
@@ -111,6 +115,7 @@ def test_a_survey_split_in_two_counts_once(jobs, deliver, held, tmp_path_factory
     assert held(of=root / "store") == {"A1": 8}
 
 
+@pytest.mark.slow
 def test_parts_delivered_again_as_a_whole_count_once(jobs, deliver, inbox, held, table):
     for name, frames in {"first": range(4), "second": range(4, 8), "whole": range(8)}.items():
         folder = deliver("A1", frames, inbox / name)
@@ -119,6 +124,7 @@ def test_parts_delivered_again_as_a_whole_count_once(jobs, deliver, inbox, held,
     assert held() == {"A1": 8} and len(table("runs")) == 1 and jobs.nightly().unchanged == 3
 
 
+@pytest.mark.slow
 def test_a_night_s_scale_is_only_for_folders_without_one(jobs, deliver, inbox, table):
     def widths():
         return table("images").groupby("survey_id")["width_m"].first().to_dict()

@@ -52,6 +52,7 @@ def test_scoring_again_needs_no_images(jobs, inbox, store, table, tmp_path):
     assert not jobs.measured and not any(survey.stale for survey in status(store).surveys)
 
 
+@pytest.mark.slow
 def test_new_sections_keep_the_centre_lines(jobs, store, tmp_path):
     line = {"type": "LineString", "coordinates": [[14, 50], [14, 50.01]]}
     roads = {
@@ -92,6 +93,7 @@ def test_it_stops_for_time_and_goes_on_the_next_night(jobs, store, models, lengt
 
 
 @pytest.mark.parametrize("how", ["deleted", "thinned", "overwritten"])
+@pytest.mark.slow
 def test_a_survey_whose_images_are_gone_keeps_its_results(jobs, deliver, inbox, store, models, lengths, how):
     {
         "deleted": lambda: shutil.rmtree(inbox / "A1"),
@@ -122,6 +124,7 @@ def test_surveys_ingested_meanwhile_are_neither_blocked_nor_lost(jobs, deliver, 
     assert lengths() == {"A1": pytest.approx(8, abs=0.3), "B2": KEEN, "C3": KEEN}
 
 
+@pytest.mark.slow
 def test_an_ingest_overtaken_by_a_new_model_is_done_again_with_it(jobs, deliver, models, lengths):
     def the_model_changes(path):
         jobs.before_frame = lambda path: None
@@ -133,6 +136,7 @@ def test_an_ingest_overtaken_by_a_new_model_is_done_again_with_it(jobs, deliver,
 
 
 @pytest.mark.parametrize(("stage", "measured", "assemblies"), [("frames", 8, 4), ("assemble", 0, 4), ("score", 0, 2)])
+@pytest.mark.slow
 def test_a_release_redoes_the_stage_that_it_changed_and_those_after(
     jobs, store, raise_version, stage, measured, assemblies
 ):

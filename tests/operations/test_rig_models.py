@@ -37,6 +37,7 @@ def made(table):
     return lambda: {run.survey_id: (run.model, run.crack_length_m) for run in table("runs").itertuples()}
 
 
+@pytest.mark.slow
 def test_each_rig_keeps_its_model_whatever_happens_to_the_other(jobs, deliver, by_dash, own, models, store, made):
     deliver("van"), by_dash("dash")
     jobs.nightly()

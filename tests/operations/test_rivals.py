@@ -64,6 +64,7 @@ def test_a_refused_survey_is_taken_once_both_are_placed(jobs, drive, counted):
 
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize(("old_date", "place"), [("2024-05-04", {}), ("2025-05-03", {"north_m": 0})])
+@pytest.mark.slow
 def test_the_summary_says_which_survey_counts(jobs, drive, counted, order, old_date, place):
     for folder in [drive("old", old_date, **place), drive("new", "2025-05-04", **place)][::order]:
         summary = jobs.ingest(folder)
@@ -78,6 +79,7 @@ def test_an_undated_survey_gives_way_to_one_driven_after_its_files_were_written(
     assert counted() == ["new"]
 
 
+@pytest.mark.slow
 def test_a_road_counts_once_however_it_is_spelt(jobs, drive, counted, table, raise_version):
     spellings = [("A1", "Northbound", "1"), ("a1", "northbound", "01"), ("a-1", "NB", "Lane 1")]
     for year, (route, direction, lane) in enumerate(spellings, 2023):
@@ -89,6 +91,7 @@ def test_a_road_counts_once_however_it_is_spelt(jobs, drive, counted, table, rai
 
 
 @pytest.mark.parametrize("images_kept", [True, False])
+@pytest.mark.slow
 def test_lanes_01_and_1_of_a_released_store_become_one(
     jobs, deliver, inbox, store, monkeypatch, raise_version, images_kept
 ):

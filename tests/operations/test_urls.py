@@ -94,6 +94,7 @@ def test_a_read_that_keeps_failing_fails_the_survey_and_rejects_no_frame(jobs, d
     assert table("images").status.tolist() == ["ok"] * 30
 
 
+@pytest.mark.slow
 def test_a_listing_is_read_to_its_last_page_and_a_rewrite_shows(server):
     server.files.pipe({f"surveys/long/{number}.jpg": b"a" for number in range(1005)})
     before = look_at(path_or_url("s3://surveys/long/"), {})

@@ -125,7 +125,7 @@ def cli():
 def surveyed(tmp_path_factory, worker_id):
     """Made once, by whichever test process asks first."""
     own = tmp_path_factory.getbasetemp()
-    folder = (own if worker_id == "master" else own.parent) / "surveyed"
+    folder = (own if worker_id == "master" else own.parent) / "surveyed-roads"
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
             survey_into(folder)

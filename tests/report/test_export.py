@@ -201,6 +201,7 @@ def test_a_geopackage_declares_the_shapes_that_it_holds(store, tmp_path, shapes,
         "compare out.csv",
     ],
 )
+@pytest.mark.slow
 def test_a_disk_that_fills_is_named_and_the_old_file_stays(store, cli, tmp_path, words):
     for year in (2025, 2026):
         store.add(str(year), year, [50] * 40, tables=hpms(*[1] * 20))

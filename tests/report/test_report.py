@@ -76,6 +76,7 @@ def test_pci_leads_and_each_unit_shows_the_worksheet_behind_it(store, opened):
 
 
 @pytest.mark.parametrize("chart", ["#map", "#strips canvas"])
+@pytest.mark.slow
 def test_a_click_on_a_chart_opens_the_unit_of_that_colour(store, opened, chart):
     store.add("a", 2026, [60, 90, 30])
     page = opened(store.path)

@@ -68,6 +68,7 @@ def test_fine_tuning_scores_before_and_after_and_writes_a_fast_model(labelled, t
     assert sorted(path.name for path in tmp_path.iterdir()) == ["camera", "mine.safetensors"]
 
 
+@pytest.mark.slow
 def test_learning_areas_leaves_an_older_models_cracks_as_they_were(labelled, tmp_path, quick, monkeypatch):
     small = replace(RECIPES["areas"], steps=2, batch=2, crop_px=128, scenes=1, streets=0, sources={})
     monkeypatch.setitem(RECIPES, "areas", small)
@@ -79,6 +80,7 @@ def test_learning_areas_leaves_an_older_models_cracks_as_they_were(labelled, tmp
 
 
 @pytest.mark.parametrize("recipe", ["paper", "cfd"])
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_to_the_same_weights(labelled, tmp_path, quick, monkeypatch, recipe):
     data, steps, descend = labelled(3, shape=(32, 64)), [], Optimiser.descend
     settings = {"recipe": recipe, "branches": 1, "device": "cpu"}
