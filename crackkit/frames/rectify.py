@@ -42,7 +42,9 @@ def near_strip(camera: Camera, lane_m: tuple[float, float], usable: np.ndarray) 
         raise FrameRejected("the lane is not in view: check the forward camera's settings against the picture's size")
     near, far = camera.strip_m or (nearest, nearest + STRIP_LENGTH_M)
 
-    marks = np.nan_to_num(view.pixels(middle + np.array([1j * near, 0.001 + 1j * near, 1j * far])), nan=1e6)
+    # Its pixels are as wide as the camera's half way along it. Finer ones cost time, and show no more cracks.
+    places = middle + 1j * np.array([(near + far) / 2, (near + far) / 2, near, far]) + [0, 0.001, 0, 0]
+    marks = np.nan_to_num(view.pixels(places), nan=1e6)
     native_mm = float(np.clip(np.round(1 / max(abs(marks[1] - marks[0]), 1e-9)), FINEST_MM, COARSEST_MM))
     scale = Scale(*(camera.mm_per_px or (native_mm, native_mm)))
     across_m, down_m = scale.across_mm / 1000, scale.down_mm / 1000

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import pytest
+
 INFRA = Path(__file__).parents[2] / "infra"
 NO_SERVER_STARTS = {"PREFECT_HOME": os.devnull}
 ODD_NAME, ODD_ID = os.fsdecode(b"caf\xe9 {0} <b> 50%"), "caf\\xe9 {0} <b> 50%"
