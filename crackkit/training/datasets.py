@@ -123,9 +123,19 @@ def _fitting(pixels: np.ndarray, example: Example, path: Path) -> np.ndarray:
 
 
 def _with_masks(files: dict[str, Path], boxes: list[LabelledBox], example: Example) -> Example:
-    read = {k: _fitting((read_classes if k == "classes" else read_mask)(p), example, p) for k, p in files.items()}
-    lane = read["lane"] > 0 if "lane" in read else None
-    return replace(example, mask=read.get("cracks", example.mask), classes=read.get("classes"), boxes=boxes, lane=lane)
+    readers = {"cracks": read_mask, "classes": read_classes, "lane": _read_lane}
+    read = {kind: _fitting(readers[kind](path), example, path) for kind, path in files.items()}
+    mask = read.get("cracks", example.mask)
+    return replace(example, mask=mask, classes=read.get("classes"), boxes=boxes, lane=read.get("lane"))
+
+
+def _read_lane(path: Path) -> np.ndarray:
+    """Unlike a mask of cracks, it may be nearly all white."""
+    try:
+        grey = read_grey(path)
+    except FrameRejected as error:
+        raise CrackkitError(f"{path}: {error}. Replace or remove it.") from None
+    return grey > grey.max() // 2
 
 
 def _with_coco(picture: CocoPicture, example: Example) -> Example:

@@ -38,6 +38,16 @@ def patch_pixels():
     return pixels
 
 
+@pytest.mark.parametrize("unchecked_rows", [0, 1, 60, 120])
+def test_a_lane_mask_may_cover_any_share_of_its_picture(tmp_path, unchecked_rows):
+    lane = np.broadcast_to(np.arange(SHAPE[0])[:, None] >= unchecked_rows, SHAPE)
+    write_picture(tmp_path / "images/a.png")
+    for name, mask in {"masks": patch_pixels(), "lane_masks": lane}.items():
+        (tmp_path / name).mkdir()
+        Image.fromarray(mask).save(tmp_path / name / "a.png")
+    assert (read_set(tmp_path)[0].lane == lane).all()
+
+
 def plain_runs():
     edges = np.flatnonzero(np.diff(patch_pixels().ravel("F"))) + 1
     return {"size": SHAPE, "counts": np.diff([0, *edges, np.prod(SHAPE)]).tolist()}
