@@ -6,6 +6,7 @@ python benchmarks/pipeline/scaling.py store [--surveys 2000]     the commands on
 """
 
 import argparse
+import json
 import os
 import resource
 import shutil
@@ -17,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from fastapi.testclient import TestClient
 from small_surveys import BIN, prefect_server, processes_of, repeated, survey
 
 import crackkit
@@ -25,6 +27,8 @@ from crackkit.detect.detector import load_detector
 from crackkit.flows import machines
 from crackkit.locate.plan import plan_survey
 from crackkit.measure.results import FrameResult, process_frame
+from crackkit.review.auditing import Queue
+from crackkit.review.serving import review_app
 from crackkit.sources.deliveries import look_at
 from crackkit.sources.source import Source
 from crackkit.store.publishing import Batch, publish
@@ -105,7 +109,7 @@ def long_survey(root: Path, frames: int = 100_000) -> None:
 
 
 def correcting(root: Path, store: Path) -> None:
-    """One correction by the command, and one by the function, whose libraries are already loaded as the page's are."""
+    """A correction by the command; by the function, with its libraries loaded; and by a key on the review page."""
     for at_m in (10, 20, 30):
         (table := root / "corrections.csv").write_text(
             f"action,survey_id,from_m,distress,severity,quantity\nadd,road,{at_m},patching,M,2"
@@ -116,6 +120,14 @@ def correcting(root: Path, store: Path) -> None:
         else:
             crackkit.correct(table, store)
     print(f"crackkit.correct: {time.monotonic() - started:.1f} s")
+    with TestClient(review_app(store, Queue(surveys=["road"])), base_url="http://127.0.0.1") as page:
+        token = json.loads(page.get("/").text.split("const TOKEN = ")[1].split(";")[0])
+        place = {"survey": "road", "unit": page.get("/queue").json()["units"][0]["unit_id"]}
+        place["assembly"] = page.get("/unit", params=place).json()["assembly"]
+        for crack in "012":
+            started, asked = time.monotonic(), place | {"change": {"action": "remove", "crack_id": crack}}
+            page.post("/correct", json=asked, headers={"X-Token": token}).raise_for_status()
+            print(f"the review page: {time.monotonic() - started:.1f} s")
     command("withdraw", "withdraw", "S1", "--store", store)
 
 

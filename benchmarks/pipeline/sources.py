@@ -65,7 +65,7 @@ def video(root: Path, minutes: int, km_h: float, mbit: int) -> None:
     frames = ((at, cv2.add(grey, rng.integers(0, 6, grey.shape, np.uint8))) for at, grey in views)
     write_video(root / "loop.mp4", frames, maxrate=f"{mbit}M", bufsize=f"{mbit}M", bf="0", crf="12")
     with av.open(root / "loop.mp4") as loop:
-        loop.streams.video[0].thread_count, started = 1, time.process_time()
+        loop.streams.video[0].codec_context.thread_count, started = 1, time.process_time()
         decode_s = (sum(1 for _ in loop.decode()), time.process_time() - started)[1] / LOOP_S
         print(f"{loop.bit_rate / 1e6:.0f} Mbit/s; decoding alone takes {60 * decode_s:.1f} core-minutes an hour")
     for seconds in (12 * minutes, 60 * minutes):

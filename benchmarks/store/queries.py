@@ -27,7 +27,7 @@ def documented_commands() -> list[list[str]]:
             commands.append(["query", "--store", "STORE", text])
         else:
             commands += [shlex.split(line)[1:] for line in text.splitlines()]
-    return [*commands, ["report", "--store", "STORE"]]
+    return [*commands, ["plan", "--store", "STORE", "--out", "plan.csv"], ["report", "--store", "STORE"]]
 
 
 def timed(command: list[str], folder: str) -> tuple[float, float]:

@@ -82,7 +82,7 @@ def _units_named(table: Table) -> pd.DataFrame:
 
 
 def _places_given(table: Table) -> pd.DataFrame:
-    measures = measures_of(table, required=False)
+    measures = measures_of(table, required=False, spots=True)
     if measures is None or "route" not in table or "direction" not in table:
         raise CrackkitError(f"{table.path}: the rows have no place. Add unit_id, or route, direction, from_m and to_m.")
     start, end = measures[0], measures[1].fillna(measures[0])

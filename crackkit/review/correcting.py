@@ -115,7 +115,7 @@ def _changes(table: Table) -> dict[int, tuple[str, str, Change]]:
     rows = rows.assign(action=action, severity=severity, distress=distress)
     for name in ("crack_id", "region_id"):  # a spreadsheet makes 12.0 of 12 in a column with gaps
         rows[name] = table.text(name).str.replace(r"[.,]0+$", "", regex=True)
-    if measures := measures_of(table, required=False):
+    if measures := measures_of(table, required=False, spots=True):
         rows["from_m"], rows["to_m"] = measures
     if "quantity" in table:
         rows["quantity"] = metric_quantities(table, distress, None)

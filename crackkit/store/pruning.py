@@ -26,7 +26,7 @@ OUR_NAMES = re.compile(r"(trial-)?\d{6}|[0-9a-f]{32}|.+-[0-9a-f]{16}(\.\w+)?")
 
 def reuse(store: Path, path: Path) -> bool:
     """Whether this work is already done. If it is, its retention time starts again."""
-    with lock(store, "store"):
+    with lock(store, "pruning"):  # not the store's lock, or a reviewer's click would wait for a publication
         if found := path.exists():
             os.utime(path)
         return found
@@ -40,7 +40,7 @@ def check_retention(keep_days: float) -> None:
 def prune(store: Path, keep_days: float = KEEP_DAYS) -> list[str]:
     """Apply the policy. Returns the names of the snapshots that were deleted."""
     check_retention(keep_days)
-    with lock(store, "store"):
+    with lock(store, "store"), lock(store, "pruning"):
         if (latest := current(store)) is None:
             return []
         always = (latest.name, latest.manifest["parent"])

@@ -1,11 +1,15 @@
 """What a table of corrections does to the scores, views and work lists of a real store."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pandas as pd
 import pytest
 from pytest import approx
 
 from crackkit import CrackkitError, correct, open_store
-from crackkit.store.snapshots import snapshot_names
+from crackkit.review.runs import SurveyRun
+from crackkit.store.files import lock
+from crackkit.store.snapshots import pin, snapshot_names
 
 HEADING = "action,survey_id,crack_id,region_id,route,from_m,to_m,distress,severity,quantity,note\n"
 UNIT = "FROM latest_units WHERE survey_id = 'A1-2026' AND from_m = 0"
@@ -63,6 +67,17 @@ def test_on_a_road_driven_in_reverse_regions_are_changed_and_things_are_added_wh
     store = give(f"remove,B2,,{region.region_id}")
     lost_m = unit.crack_length_m - store.sql("FROM units WHERE survey_id = 'B2'").crack_length_m[0]
     assert lost_m == approx(region.crack_length_m) and region.region_id not in store["regions"].region_id.tolist()
+
+
+def test_a_table_of_spots_needs_no_column_for_their_ends(copied, tmp_path):
+    (tmp_path / "spots.csv").write_text("action,survey_id,from_km,distress,severity,quantity\nadd,B2,0.005,pothole,M,1")
+    row = correct(tmp_path / "spots.csv", copied).made.iloc[0]
+    assert (row.from_m + row.to_m) / 2 == approx(5, abs=0.05)
+
+
+def test_a_survey_can_be_opened_for_review_while_another_writer_publishes(copied):
+    with ThreadPoolExecutor(1) as thread, lock(copied, "store"):
+        assert thread.submit(SurveyRun, pin(copied), "B2").result(60).table("units").route.tolist() == ["B2"]
 
 
 def test_an_excluded_stretch_is_not_seen(give):

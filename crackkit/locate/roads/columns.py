@@ -26,15 +26,22 @@ MEASURES = {
 }
 
 
-def measures_of(table: Table, *, required: bool = True) -> tuple[pd.Series, pd.Series] | None:
-    """The two measures in metres, from the pair of columns that the table has; None if it has neither."""
+def measures_of(table: Table, *, required: bool = True, spots: bool = False) -> tuple[pd.Series, pd.Series] | None:
+    """The two measures in metres, from the pair of columns that the table has; None if it has neither.
+
+    A table of `spots` may leave the second column out.
+    """
     for unit in METRES_PER:
         if f"from_{unit}" in table and f"to_{unit}" in table:
-            return table.metres(f"from_{unit}", unit, required=required), table.metres(
-                f"to_{unit}", unit, required=required
-            )
-    if lone := [table.headings[column] for column in MEASURES if column in table]:
-        raise CrackkitError(f"{table.path}: the column {lone[0]} has no partner. Give a pair such as from_m and to_m.")
+            start, end = (table.metres(f"{edge}_{unit}", unit, required=required) for edge in _END_WORDS)
+            return start, end
+    given = [column for column in MEASURES if column in table]
+    if spots and len(given) == 1 and given[0].startswith("from_"):
+        start = table.metres(given[0], given[0].removeprefix("from_"), required=required)
+        return start, pd.Series(float("nan"), start.index)
+    if given:
+        lone = table.headings[given[0]]
+        raise CrackkitError(f"{table.path}: the column {lone} has no partner. Give a pair such as from_m and to_m.")
     return None
 
 
