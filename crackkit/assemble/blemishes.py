@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.spatial import KDTree
 
+from crackkit.cores import on_all_cores
 from crackkit.measure.lines import TOTALS_SCHEMA, Lines, lines_of, only_segments
 from crackkit.measure.polylines import Runs, as_xy, dot, unit
 
@@ -32,8 +33,9 @@ def without_blemishes(lines: pa.Table, images: pd.Series, witnesses: np.ndarray)
     """
     frame = pc.index_in(lines["image"], pa.array(images, pa.string())).fill_null(-1).to_numpy()
     rows = np.argsort(frame, kind="stable")[np.sum(frame < 0) :]
-    frame, parts, marked = frame[rows], [lines[:0]], []
-    for first in np.unique(frame // _BATCH_FRAMES) * _BATCH_FRAMES:
+    frame, names = frame[rows], images.to_numpy()
+
+    def cleaned(first: int) -> tuple[pa.Table, list[str]]:
         stop = first + _BATCH_FRAMES
         near = slice(*np.searchsorted(frame, [first - NEIGHBOURS, stop + NEIGHBOURS]))
         table = lines.take(rows[near])
@@ -41,9 +43,10 @@ def without_blemishes(lines: pa.Table, images: pd.Series, witnesses: np.ndarray)
         own = np.repeat(frame[near], batch.counts)
         blemish = _blemished(batch, own, witnesses)
         inside = (first <= own) & (own < stop)
-        parts.append(only_segments(table, inside & ~blemish))
-        marked += images.iloc[np.unique(own[inside & blemish])].tolist()
-    return pa.concat_tables(parts), marked
+        return only_segments(table, inside & ~blemish), names[np.unique(own[inside & blemish])].tolist()
+
+    parts = list(on_all_cores(cleaned, np.unique(frame // _BATCH_FRAMES) * _BATCH_FRAMES))
+    return pa.concat_tables([lines[:0], *(kept for kept, _ in parts)]), [name for _, own in parts for name in own]
 
 
 def totals_left(lines: pa.Table, images: list[str]) -> pd.DataFrame:

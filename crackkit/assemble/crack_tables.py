@@ -26,22 +26,24 @@ class RoadTables(NamedTuple):
     pieces: pd.DataFrame
     patterns: pd.DataFrame
 
+    def numbered_from(self, crack: int, pattern: int) -> "RoadTables":
+        firsts = {"crack_id": crack, "pattern_id": pattern}
+        return RoadTables(*(t.assign(**{id: t[id] + firsts[id] for id in firsts if id in t}) for t in self))
 
-def tables_of(
-    segments: Segments, areas: pd.DataFrame, ground: Footprints, first_crack: int, first_pattern: int
-) -> RoadTables:
-    """The tables of these segments and the model's `areas`, with ids from the given ones, rising along the road."""
+
+def tables_of(segments: Segments, areas: pd.DataFrame, ground: Footprints) -> RoadTables:
+    """The tables of these segments and the model's `areas`, with ids that rise along the road."""
     if not len(segments.ends):
         patterns, _ = find_regions(Branches(segments, Runs(np.zeros(0, int)), np.zeros((0, 2))), areas, ground)
-        return no_tables()._replace(patterns=_patterns(patterns, no_tables().cracks, first_pattern))
+        return no_tables()._replace(patterns=_patterns(patterns, no_tables().cracks))
     branches, patterns, pattern_of = _split_at_regions(branches_of(segments)[0], areas, ground)
     kinds = [pattern.kind for pattern in patterns]
-    cracks, pieces, _ = crack_rows_of(branches, pattern_of, kinds, first_crack, first_pattern)
-    return RoadTables(cracks, pieces, _patterns(patterns, cracks.dropna(subset="pattern_id"), first_pattern))
+    cracks, pieces, _ = crack_rows_of(branches, pattern_of, kinds)
+    return RoadTables(cracks, pieces, _patterns(patterns, cracks.dropna(subset="pattern_id")))
 
 
 def crack_rows_of(
-    branches: Branches, pattern_of: np.ndarray, pattern_kinds: list[str], first_crack: int, first_pattern: int
+    branches: Branches, pattern_of: np.ndarray, pattern_kinds: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
     """The cracks, their pieces, and each segment's row among the cracks. `pattern_of` has its region, or -1."""
     segments, runs, _ = branches
@@ -54,9 +56,9 @@ def crack_rows_of(
     kinds = np.append(kind_by_angle(angles), [KINDS.index(kind) for kind in pattern_kinds]).astype(int)
     identity = pd.DataFrame(
         {
-            "crack_id": first_crack + np.arange(len(groups)),
+            "crack_id": np.arange(len(groups)),
             "kind": pd.Categorical.from_codes(kinds[groups], KINDS),
-            "pattern_id": pd.arrays.IntegerArray(first_pattern + groups - len(angles), groups < len(angles)),
+            "pattern_id": pd.arrays.IntegerArray(groups - len(angles), groups < len(angles)),
         }
     )
     angles = np.append(angles, [np.nan] * len(pattern_kinds))[groups]
@@ -69,7 +71,7 @@ def no_tables() -> RoadTables:
     """Tables with the right columns and no rows."""
     one, flag = np.ones(1), np.ones(1, bool)
     segment = Segments(np.array([[0, 1j]]), one, one, one, one, flag, flag)
-    tables = tables_of(segment, NO_AREAS, Footprints(one, one, one, shapely.STRtree([])), 0, 0)
+    tables = tables_of(segment, NO_AREAS, Footprints(one, one, one, shapely.STRtree([])))
     return RoadTables(*(table[:0] for table in tables))
 
 
@@ -145,9 +147,9 @@ def _pieces(branches: Branches, crack_of_branch: np.ndarray, identity: pd.DataFr
     )
 
 
-def _patterns(patterns: list[Pattern], nets: pd.DataFrame, first_pattern: int) -> pd.DataFrame:
+def _patterns(patterns: list[Pattern], nets: pd.DataFrame) -> pd.DataFrame:
     """`nets` has one crack for each region with any."""
-    ids, geometry = first_pattern + np.arange(len(patterns)), np.array([pattern.area for pattern in patterns], object)
+    ids, geometry = np.arange(len(patterns)), np.array([pattern.area for pattern in patterns], object)
     cracks = nets.set_index("pattern_id")[["length_m", "mean_width_mm"]].reindex(ids)
     return pd.DataFrame(
         {

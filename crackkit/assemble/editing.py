@@ -69,7 +69,7 @@ class LooseCracks:
             branches, order = branches_of(self.segments.take(own), self.pattern[own])
             own, known = own[order], road.patterns.set_index("pattern_id")["kind"].astype(object)
             kinds = known.reindex(range(self.pattern[own].max() + 1), fill_value="block").tolist()
-            new_cracks, new_pieces, crack = crack_rows_of(branches, self.pattern[own], kinds, 0, 0)
+            new_cracks, new_pieces, crack = crack_rows_of(branches, self.pattern[own], kinds)
             new_cracks["max_width_mm"] = max_by(crack, np.maximum(self.widest_mm, self.segments.width_mm)[own])
             edge = (mean_by(crack, self.at_edge[own]) > 0.5) & new_cracks["pattern_id"].isna().to_numpy()
             new_cracks.loc[edge, "kind"] = new_pieces.loc[edge[new_pieces["crack_id"]], "kind"] = "edge"

@@ -1,6 +1,7 @@
 """The centre lines of all frames to the cracks of one road, in drive coordinates: x = along_m, y = across_m."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,6 +15,7 @@ from crackkit.assemble.crack_tables import RoadTables, no_tables, tables_of
 from crackkit.assemble.regions import holders
 from crackkit.assemble.seams import TIE_M, Footprints, sew
 from crackkit.assemble.segments import Segments
+from crackkit.cores import on_all_cores
 from crackkit.intervals import stretches
 from crackkit.labels import Class
 from crackkit.measure.graph import mean_by
@@ -59,16 +61,20 @@ def join_cracks(
     frame = pc.index_in(lines["image"], pa.array(frames["image"], pa.string())).fill_null(-1).to_numpy()
     areas = join_areas(outlines.assign(frame=pd.Index(frames["image"]).get_indexer(outlines["image"])), ground)
     rims = shapely.STRtree(rims_of(areas, np.append(verges, outlines["geometry"][outlines["area"] == Class.COVER])))
-    parts: list[RoadTables] = [no_tables()]
-    cracks = patterns = 0
     by_place = shapely.STRtree(areas["geometry"].to_numpy(object))
-    for rows, strip in _parts(lines, frame, shapely.bounds(by_place.geometries), ground):
+
+    def joined(part: tuple[np.ndarray, shapely.Geometry]) -> RoadTables:
+        rows, strip = part
         own = areas.iloc[np.sort(by_place.query(strip))]
         own = own.assign(geometry=shapely.intersection(own["geometry"].to_numpy(object), strip))
         segments = sew(_placed(lines.take(rows), frame[rows], ground), ground)
-        segments = segments.take(holders(rims.geometries[rims.query(strip)], segments.middles) < 0)
-        parts.append(tables_of(segments, own, ground, cracks, patterns))
-        cracks, patterns = cracks + len(parts[-1].cracks), patterns + len(parts[-1].patterns)
+        own_rims = deepcopy(rims.geometries[rims.query(strip)])  # searching a shape changes it, so threads share none
+        return tables_of(segments.take(holders(own_rims, segments.middles) < 0), own, ground)
+
+    parts, cracks, patterns = [no_tables()], 0, 0
+    for part in on_all_cores(joined, _parts(lines, frame, shapely.bounds(by_place.geometries), ground)):
+        parts.append(part.numbered_from(cracks, patterns))
+        cracks, patterns = cracks + len(part.cracks), patterns + len(part.patterns)
     tables = RoadTables(*(pd.concat(each, ignore_index=True) for each in zip(*parts, strict=True)))
     road = RoadCracks(*tables, outlines.loc[outlines["area"] == Class.JOINT, ["geometry"]].reset_index(drop=True))
     _name_edge_cracks(road, verges)

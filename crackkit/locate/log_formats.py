@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime as dt
+import io
 import re
 from pathlib import Path
 
@@ -44,23 +45,28 @@ def _narrow(data: bytes) -> bytes:
 
 def _gpx_fixes(data: bytes) -> np.ndarray:
     """Loggers that lose power leave their file open, and those that restart add a second document to it."""
-    points = []
-    for document in re.split(rb"(?=<\?xml\s)", data):
-        parser = etree.XMLParser(recover=True, resolve_entities=False)
-        with contextlib.suppress(etree.XMLSyntaxError):
-            if (root := etree.fromstring(document, parser)) is not None:
-                own = root.findall(".//{*}trkpt") or root.findall("{*}wpt")
-                points += own[:-1] if parser.error_log else own  # the last may be cut in the middle of its time
-    rows = [
-        (point.findtext("{*}time"), point.get("lon"), point.get("lat"))
-        for point in points
-        if point.findtext("{*}fix") != "none"
-    ]
+    rows = [row for document in re.split(rb"(?=<\?xml\s)", data) for row in _gpx_points(document)]
     cells = pd.DataFrame(rows, columns=range(3), dtype="str")
     time, *degrees = (cells[column].str.strip().str.replace(",", ".") for column in cells)
     time = pd.to_datetime(time, format="ISO8601", utc=True, errors="coerce")
     seconds = (time - pd.Timestamp(0, tz="UTC").as_unit("us")).dt.total_seconds()
     return np.column_stack([seconds, *(pd.to_numeric(axis, errors="coerce").astype(float) for axis in degrees)])
+
+
+def _gpx_points(document: bytes) -> list[tuple[str | None, ...]]:
+    """The track's points, or else the waypoints. Each is let go once read, as a tree takes 20 times a file's size."""
+    found: dict[str, list[tuple[str | None, ...] | None]] = {"trkpt": [], "wpt": []}
+    points = etree.iterparse(io.BytesIO(document), tag=("{*}trkpt", "{*}wpt"), recover=True, resolve_entities=False)
+    with contextlib.suppress(etree.XMLSyntaxError):
+        for _, point in points:
+            said = {str(child.tag).rpartition("}")[2]: child.text for child in point}
+            row = (said.get("time"), point.get("lon"), point.get("lat")) if said.get("fix") != "none" else None
+            found[point.tag.rpartition("}")[2]].append(row)
+            while point.getprevious() is not None:
+                del point.getparent()[0]
+    own = found["trkpt"] or found["wpt"]
+    # The last of a faulty file may be cut in the middle of its time.
+    return list(filter(None, own[:-1] if points.error_log else own))
 
 
 def _nmea_fixes(data: bytes, near_s: float) -> np.ndarray:

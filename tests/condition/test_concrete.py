@@ -68,7 +68,7 @@ class Lane:
         whole = np.array([[-1, -HALF, 1e4, HALF]])
         ground = Footprints(whole, whole, np.zeros(1, int), shapely.STRtree(shapely.box(*whole.T)))
         segments = Segments(ends, no.astype(int), abs(np.diff(ends)[:, 0]), width, width, no, ~no)
-        return RoadCracks(*tables_of(segments, self.areas, ground, 0, 0))
+        return RoadCracks(*tables_of(segments, self.areas, ground))
 
     def score(self, network=None, observations=None):
         drive, rules = self.drive, ScoringSettings()

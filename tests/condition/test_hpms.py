@@ -26,9 +26,7 @@ def joined(paths):
     ends = np.column_stack([points[:-1] @ [1, 1j], points[1:] @ [1, 1j]])[np.diff(line) == 0]
     ones = np.ones(len(ends))
     segments = Segments(ends, 0 * ones, np.abs(ends[:, 1] - ends[:, 0]), 8 * ones, 8 * ones, ones < 0, ones > 0)
-    return tables_of(
-        segments, NO_AREAS, Footprints(ones, ones, ones, shapely.STRtree([shapely.box(0, -2, 20, 2)])), 0, 0
-    )
+    return tables_of(segments, NO_AREAS, Footprints(ones, ones, ones, shapely.STRtree([shapely.box(0, -2, 20, 2)])))
 
 
 def scored(road, paths):
