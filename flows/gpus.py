@@ -1,12 +1,12 @@
-"""How many workers each of this machine's GPUs has room for."""
+"""Which of this machine's GPUs each worker uses."""
 
 import os
 import shutil
 import subprocess
 from collections.abc import Sequence
 
-# A CUDA context, the model, and the tiles of a 4096 x 2048 frame, with room to spare.
-GPU_MIB_A_WORKER = 2048
+# An estimate, for 4096 x 2048 frames: a CUDA context with the model at work, and what is kept of each worker's frame.
+GPU_MIB, GPU_MIB_A_WORKER = 1900, 100
 
 
 def worker_devices(device: str, workers: int) -> list[str]:
@@ -18,12 +18,13 @@ def worker_devices(device: str, workers: int) -> list[str]:
 
 def spread_over_gpus(device: str, workers: int, free_mib: Sequence[int]) -> list[str]:
     """
-    >>> spread_over_gpus("cuda", 5, [80_000, 3_000])
+    >>> spread_over_gpus("cuda", 5, [80_000, 2_000])
     ['cuda:0', 'cuda:1', 'cuda:0', 'cuda:0', 'cuda:0']
-    >>> spread_over_gpus("cuda:1", 5, [80_000, 5_000])
+    >>> spread_over_gpus("cuda:1", 5, [80_000, 2_100])
     ['cuda:1', 'cuda:1']
     """
-    seats = sorted((seat, gpu) for gpu, free in enumerate(free_mib) for seat in range(free // GPU_MIB_A_WORKER))
+    room = [(free - GPU_MIB) // GPU_MIB_A_WORKER for free in free_mib]
+    seats = sorted((seat, gpu) for gpu, count in enumerate(room) for seat in range(count))
     devices = [f"cuda:{gpu}" for _, gpu in seats if device in ("cuda", f"cuda:{gpu}")]
     return devices[:workers] or [device] * (1 if free_mib else workers)
 

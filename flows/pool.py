@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import loky
 
 from crackkit.detect.devices import machine_fault
+from crackkit.detect.remote_runtime import Server
 from crackkit.errors import CrackkitError, MachineFault
 from crackkit.sources.deliveries import StillChanging
 from crackkit.sources.source import Source
@@ -50,35 +51,52 @@ def reading(path: Path) -> Iterator[None]:
 
 
 class Pool:
-    """A single-threaded process for each of `devices`, started when it is first needed."""
+    """A single-threaded process for each of `devices`, started when it is first needed.
 
-    def __init__(self, devices: list[str]) -> None:
-        self.devices = devices
-        self._workers: dict[int, loky.ProcessPoolExecutor] = {}
-        self._loaded: dict[int, Path] = {}
+    Each GPU also has a process of its own, which runs the networks for its workers. With `served`, so has the CPU.
+    """
+
+    def __init__(self, devices: list[str], served: bool = False) -> None:
+        self.devices, self._served = devices, {device for device in devices if served or device != "cpu"}
+        self._workers: dict[int | str, loky.ProcessPoolExecutor] = {}  # by seat, or by the device that it serves
+        self._servers: dict[str, Future[Server]] = {}
+        self._loaded: dict[int | str, tuple[Path, str | Server]] = {}
+        self._ahead: dict[str, Future[list[FrameResult]]] = {}
         self._idle: queue.LifoQueue[int] = queue.LifoQueue()
         for seat in reversed(range(len(devices))):
             self._idle.put(seat)
-        self._seats, self._closed, self._lock = len(devices), False, threading.Lock()
+        self._seats, self._closed, self._lock = len(devices), False, threading.RLock()
         self._threads = ThreadPoolExecutor(3 * len(devices))  # one waits on a worker while two read ahead
 
     def start(self, model: Path, workers: int) -> None:
-        """Let some workers load the model while the caller does something else."""
+        """Let some workers start while the caller does something else."""
         for seat, device in enumerate(self.devices[:workers]):
-            self._call(seat, worker.load, model, device)
+            if self._server_of(device):
+                self._call(seat, worker.prepare)
+            else:
+                self._call(seat, worker.load, model, device)
 
     def submit(self, model: Path, folder: Path, rig: "Rig", frames: Rows) -> "Future[list[FrameResult]]":
         """Measure rows of a plan's frames, one after another. Each result has their columns too, and its digest."""
-        return self._threads.submit(lambda: list(self._measure(model, folder, rig, frames)))
+        begun = self._ahead.pop(repr((model, folder, rig.to_json(), frames)), None)
+        return begun or self._threads.submit(lambda: list(self._measure(model, folder, rig, frames)))
+
+    def work_ahead(self, model: Path, folder: Path, rig: "Rig", runs: list[Rows]) -> None:
+        """Begin on what will most likely be submitted next. It is used only if the very same is."""
+        for unwanted in self._ahead.values():
+            unwanted.cancel()
+        self._ahead, rig_json = {}, rig.to_json()
+        for run in runs:
+            self._ahead[repr((model, folder, rig_json, run))] = self.submit(model, folder, rig, run)
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for seat in range(len(self.devices)):
+        for seat in list(self._workers):
             self._dismiss(seat)
 
-    def _call(self, seat: int, *call: Any) -> Future[Any]:
+    def _call(self, seat: int | str, *call: Any) -> Future[Any]:
         with self._lock:
             if self._closed:
                 raise CancelledError
@@ -87,7 +105,20 @@ class Pool:
                 self._workers[seat] = loky.ProcessPoolExecutor(1, **start)
             return self._workers[seat].submit(*call)
 
-    def _dismiss(self, seat: int) -> None:
+    def _server_of(self, device: str) -> "Future[Server] | None":
+        with self._lock:
+            if device in self._served and device not in self._servers:
+                self._servers[device] = self._call(device, worker.serve, device)
+            return self._servers.get(device)
+
+    def _dismiss_server(self, device: str, server: "Future[Server]") -> None:
+        """Its fault reaches all of its workers. Only the first of them ends it, or they would end its successor."""
+        with self._lock:
+            if self._servers.get(device) is server:
+                del self._servers[device]
+                self._dismiss(device)
+
+    def _dismiss(self, seat: int | str) -> None:
         self._loaded.pop(seat, None)
         if executor := self._workers.pop(seat, None):
             executor.shutdown(kill_workers=True)
@@ -116,17 +147,21 @@ class Pool:
         seat, attempts = self._idle.get(), 0
         try:
             while True:
-                device, loaded = self.devices[seat], False
+                device, loaded, server = self.devices[seat], False, None
                 try:
-                    if self._loaded.get(seat) != model:
-                        self._call(seat, worker.load, model, device).result(FRAME_TIMEOUT_S)
-                    self._loaded[seat], loaded = model, True
-                    return self._call(seat, worker.measure, model, device, *request).result(FRAME_TIMEOUT_S)
+                    server = self._server_of(device)
+                    means = model, server.result(FRAME_TIMEOUT_S) if server else device
+                    if self._loaded.get(seat) != means:
+                        self._call(seat, worker.load, *means).result(FRAME_TIMEOUT_S)
+                    self._loaded[seat], loaded = means, True
+                    return self._call(seat, worker.measure, *means, *request).result(FRAME_TIMEOUT_S)
                 except Exception as error:
                     if self._closed:
                         raise CrackkitError("The run was stopped. Run it again to go on from here.") from error
                     fault = _fault(error, device)
                 self._dismiss(seat)
+                if server and (isinstance(fault, MachineFault) or not server.done() or server.exception()):
+                    self._dismiss_server(device, server)
                 attempts += 1
                 broken = attempts == ATTEMPTS and (isinstance(fault, MachineFault) or not loaded)
                 if (broken or isinstance(fault, MemoryError)) and self._give_up_seat():  # which frees memory too

@@ -31,6 +31,7 @@ class AreaNetwork(nn.Module):
         self.narrow = nn.ModuleList(convolution(times * WIDTH, WIDTH, 1) for times in (4, 2, 1))
         self.merge = nn.ModuleList([convolution(WIDTH, WIDTH), convolution(WIDTH, features)])
         self.fine = nn.Sequential(convolution(features, features, 1), convolution(features, features))
+        self.doubled = nn.Upsample(scale_factor=2)
         self.verdicts = nn.Conv2d(features, VIEW.stop - AREA.start, 1)
 
     def forward(self, picture: Tensor, features: Tensor, hint: Tensor | None = None) -> Tensor:
@@ -43,6 +44,6 @@ class AreaNetwork(nn.Module):
             levels.append(stage(levels[-1]))
         x = self.narrow[0](levels.pop())
         for narrow, merge in zip(self.narrow[1:], self.merge, strict=True):
-            x = merge((narrow(levels.pop()) + functional.interpolate(x, scale_factor=2)).relu())
-        x = (self.fine[0](features) + functional.interpolate(x, scale_factor=2)).relu()
+            x = merge((narrow(levels.pop()) + self.doubled(x)).relu())
+        x = (self.fine[0](features) + self.doubled(x)).relu()
         return self.verdicts(self.fine[1](x).relu())

@@ -14,6 +14,7 @@ from crackkit.detect.architecture import CELL_PX, CRACKED, SEALANT, Architecture
 from crackkit.detect.deciding import decide, worth_drawing
 from crackkit.detect.devices import resolve_device
 from crackkit.detect.model_file import Model, read_model, resolve_model
+from crackkit.detect.remote_runtime import RemoteRuntime, Server
 from crackkit.detect.sighting import Sighting, read_verdicts
 from crackkit.scale import Scale
 
@@ -30,11 +31,11 @@ class Runtime(Protocol):
     def plan(self, wanted: np.ndarray, halo: int) -> Iterator[tiling.Tile]:
         """Tiles over the wanted cells, of the shapes that this runtime draws fastest."""
 
-    def look(self, grey: np.ndarray) -> tuple[Any, Any, np.ndarray]:
-        """The lit picture and features, in the runtime's own arrays, and the (verdicts, rows, columns) chances."""
+    def look(self, grey: np.ndarray) -> tuple[Any, np.ndarray]:
+        """What the runtime needs in order to draw this picture, and the (verdicts, rows, columns) chances."""
 
-    def draw(self, windows: Sequence[tuple[Any, Any]]) -> Iterator[np.ndarray]:
-        """The probability of crack in 255ths, for windows of the lit picture and features."""
+    def draw(self, seen: Any, windows: Sequence[tiling.Box]) -> Iterator[np.ndarray]:
+        """The probability of crack in 255ths, for windows that are given in cells."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Detector:
     architecture: Architecture
     decision: Decision
     block_px: int = 3072  # a 4096 x 2048 frame is one block
+    whole_halo: bool = False
 
     def detect(self, grey: np.ndarray, scale: Scale | None = None) -> np.ndarray:
         """The crack mask alone: ROAD, SEALED or OPEN for each pixel."""
@@ -88,20 +90,23 @@ class Detector:
         crack = np.zeros(grey.shape, np.uint8)
         chances = np.zeros([self.architecture.verdicts, *(side // CELL_PX for side in grey.shape)], np.float32)
         for block in tiling.blocks(grey.shape, self.block_px, self.architecture.grid_px):
-            seen = block.grown(self.architecture.reach_px, grey.shape)
-            lit, features, verdicts = self.runtime.look(grey[seen.slices])
-            own = block.within(seen).times(1 / CELL_PX).slices
+            around = block.grown(self.architecture.reach_px, grey.shape)
+            seen, verdicts = self.runtime.look(grey[around.slices])
+            own = block.within(around).times(1 / CELL_PX).slices
             chances[:, *block.times(1 / CELL_PX).slices] = verdicts[:, *own]
             wanted = np.zeros(verdicts[CRACKED].shape, np.uint8)
             wanted[own] = worth_drawing(verdicts[CRACKED], self.decision)[own]
-            self._draw(crack[seen.slices], wanted, lit, features)
+            self._draw(crack[around.slices], wanted, seen)
         return crack, chances
 
-    def _draw(self, crack: np.ndarray, wanted: np.ndarray, lit: Any, features: Any) -> None:
-        """Fill the wanted cells and no others, so that the mask does not depend on the tiles."""
-        tiles = list(self.runtime.plan(wanted, self.architecture.halo // CELL_PX))
-        inputs = [(lit[..., *window.times(CELL_PX).slices], features[..., *window.slices]) for _, window in tiles]
-        for (tile, window), drawn in zip(tiles, self.runtime.draw(inputs), strict=True):
+    def _draw(self, crack: np.ndarray, wanted: np.ndarray, seen: Any) -> None:
+        """Fill the wanted cells and no others.
+
+        The context's features tell of what lies further off, so with them half of the halo moves under 1 % of a mask.
+        """
+        share = 1 if self.whole_halo or not self.architecture.context else 2
+        tiles = list(self.runtime.plan(wanted, self.architecture.halo // (share * CELL_PX)))
+        for (tile, window), drawn in zip(tiles, self.runtime.draw(seen, [t.window for t in tiles]), strict=True):
             keep = cv2.resize(wanted[tile.slices], None, fx=CELL_PX, fy=CELL_PX, interpolation=cv2.INTER_NEAREST)
             cv2.copyTo(drawn[tile.within(window).times(CELL_PX).slices], keep, crack[tile.times(CELL_PX).slices])
 
@@ -127,7 +132,13 @@ def reference_detector(model: Model) -> Detector:
     from crackkit.detect.torch_runtime import TorchRuntime
 
     everywhere = replace(model.decision, screen=0, screen_core=0)
-    return Detector(TorchRuntime(model, "cpu", torch.float32), model.architecture, everywhere)
+    return Detector(TorchRuntime(model, "cpu", torch.float32), model.architecture, everywhere, whole_halo=True)
+
+
+def remote_detector(model: Path, server: Server) -> Detector:
+    """One whose networks run in another process."""
+    header = read_model(model)
+    return Detector(RemoteRuntime(server, model), header.architecture, header.decision)
 
 
 @lru_cache(maxsize=2)

@@ -9,7 +9,7 @@ from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
 from crackkit.detect.architecture import CELL_PX, Architecture
-from crackkit.detect.area_network import AreaNetwork
+from crackkit.detect.area_network import SHRINK, AreaNetwork
 from crackkit.detect.layers import Residual, convolution
 from crackkit.detect.model_file import Model
 from crackkit.detect.parallel_resnet import ParallelResNet
@@ -21,7 +21,8 @@ CONTEXT_FEATURES = 32
 def even_lighting(picture: Tensor) -> Tensor:
     """Each pixel against the mean of the 112 px round it, from -2 to 2, so that exposure does not matter."""
     picture = picture.float()
-    mean = functional.avg_pool2d(functional.avg_pool2d(picture, 16), 7, 1, 3, count_include_pad=False)
+    small = functional.avg_pool2d(picture, SHRINK)  # as for the area network, so the runtime does it once
+    mean = functional.avg_pool2d(functional.avg_pool2d(small, 16 // SHRINK), 7, 1, 3, count_include_pad=False)
     gain = functional.interpolate(2 / (mean + 0.5), scale_factor=16, mode="bilinear")
     return (picture * gain - 2).clamp(max=2)
 
@@ -43,6 +44,7 @@ class ContextNetwork(nn.Module):
         self.merge = nn.ModuleList(
             convolution(fine, outputs) for (_, fine), outputs in zip(rising, (widths[2], CONTEXT_FEATURES), strict=True)
         )
+        self.doubled = nn.Upsample(scale_factor=2)
         self.verdicts = nn.Conv2d(CONTEXT_FEATURES, 2, 1)
 
     def forward(self, x: Tensor, hint: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -53,7 +55,7 @@ class ContextNetwork(nn.Module):
             levels.append((x + hint).relu() if hint is not None and len(levels) == 2 else x)
         x = levels.pop()
         for narrow, merge in zip(self.narrow, self.merge, strict=True):
-            x = merge((levels.pop() + functional.interpolate(narrow(x), scale_factor=2)).relu()).relu()
+            x = merge((levels.pop() + self.doubled(narrow(x))).relu()).relu()
         return x, self.verdicts(x)
 
 

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from crackkit.detect import tiling
+from crackkit.detect.architecture import CELL_PX
 from crackkit.detect.model_file import Model
 
 # Its official builds report usage unless this is set before the import.
@@ -28,11 +28,12 @@ class OnnxRuntime:
     def __init__(self, model: Model) -> None:
         self._look, self._draw = (open_session(model.graphs[name]) for name in ("look", "draw"))
 
-    def look(self, grey: np.ndarray) -> tuple[Any, Any, np.ndarray]:
-        lit, features, verdicts = self._look.run(None, {"picture": np.ascontiguousarray(grey)[None, None]})
-        return lit, features, verdicts[0]
+    def look(self, grey: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        *seen, verdicts = self._look.run(None, {"picture": np.ascontiguousarray(grey)[None, None]})
+        return seen, verdicts[0]
 
-    def draw(self, windows: Sequence[tuple[Any, Any]]) -> Iterator[np.ndarray]:
-        for lit, features in windows:
-            inputs = {"lit": np.ascontiguousarray(lit), "features": np.ascontiguousarray(features)}
-            yield self._draw.run(None, inputs)[0][0, 0]
+    def draw(self, seen: list[np.ndarray], windows: Sequence[tiling.Box]) -> Iterator[np.ndarray]:
+        lit, features = seen
+        for window in windows:
+            parts = {"lit": lit[..., *window.times(CELL_PX).slices], "features": features[..., *window.slices]}
+            yield self._draw.run(None, {name: np.ascontiguousarray(part) for name, part in parts.items()})[0][0, 0]

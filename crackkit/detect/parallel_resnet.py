@@ -20,7 +20,7 @@ class ParallelModule(nn.Module):
 
     def __init__(self, width: int, branches: int, norm: bool) -> None:
         super().__init__()
-        self.branches = branches
+        self.width, self.branches = width, branches
         self.conv_a = convolution(width, width * branches, norm=norm)
         self.conv_b = convolution(width * branches, width * branches, groups=branches, norm=norm)
         self.down = convolution(width * branches, width, stride=2, norm=norm)

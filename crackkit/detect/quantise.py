@@ -6,16 +6,15 @@ import tempfile
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from crackkit.detect import onnx_runtime  # noqa: F401 (turns the runtime's telemetry off)
-from crackkit.detect.network import CrackNetwork, for_inference
+from crackkit.detect.int8_layers import for_int8
+from crackkit.detect.network import CrackNetwork
 from crackkit.detect.torch_runtime import Draw, Look
 
 # isort: split
@@ -49,27 +48,6 @@ class _Samples(quantization.CalibrationDataReader):
         return next(self._feeds, None)
 
 
-class _PackedStem(nn.Module):
-    """The same convolution of a grey picture, with each run of pixels taken as channels.
-
-    The runtime gathers a kernel's inputs a pixel at a time, which for one channel costs more than the arithmetic.
-    """
-
-    def __init__(self, layer: nn.Conv2d) -> None:
-        super().__init__()
-        (size, _), (self.run, _), padding = layer.kernel_size, layer.stride, int(layer.padding[0])
-        before = -padding % self.run
-        kernel = functional.pad(layer.weight[:, 0], (before, -(before + size) % self.run))
-        kernel = kernel.unflatten(2, (-1, self.run)).permute(0, 3, 1, 2)
-        self.layer = nn.Conv2d(
-            self.run, len(kernel), (size, kernel.shape[3]), (self.run, 1), (padding, (padding + before) // self.run)
-        )
-        self.layer.weight, self.layer.bias = nn.Parameter(kernel.contiguous(), requires_grad=False), layer.bias
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.layer(x.reshape(1, x.shape[2], -1, self.run).permute(0, 3, 1, 2))
-
-
 def _after_verdicts(graph: onnx.GraphProto) -> set[str]:
     names: set[str] = set()
     values: set[str] = set()
@@ -92,7 +70,7 @@ def _to_int8(module: nn.Module, samples: Sequence[dict[str, Tensor]]) -> bytes:
             for node in graph.node
             if not any(part in node.name for part in ("/context/", "/resnet/", "/areas/"))
             or (node.op_type in _LIGHTING_STEPS and "/areas/" in node.name)
-            or any(part in node.name for part in ("/fc3/", "DepthToSpace"))
+            or any(part in node.name for part in ("/fc3/", "DepthToSpace", "/Pad"))
         }
         logging.disable(logging.WARNING)
         try:
@@ -115,9 +93,7 @@ def _to_int8(module: nn.Module, samples: Sequence[dict[str, Tensor]]) -> bytes:
 
 def int8_graphs(network: CrackNetwork, pictures: Sequence[np.ndarray]) -> dict[str, bytes]:
     """`pictures` are training crops that span what the network will meet."""
-    network = for_inference(network).cpu()
-    stem = network.get_submodule("context.stem.0")
-    stem.register_module("0", _PackedStem(cast(nn.Conv2d, stem.get_submodule("0"))))
+    network = for_int8(network)
     looks = [{"picture": torch.tensor(picture)[None, None]} for picture in pictures]
     draws = [dict(zip(("lit", "features"), network.look(sample["picture"]), strict=False)) for sample in looks]
     return {"look": _to_int8(Look(network), looks), "draw": _to_int8(Draw(network), draws)}

@@ -65,7 +65,7 @@ def _runs(flags: np.ndarray, gap: int) -> Iterator[tuple[int, int]]:
         yield from zip(set_at[np.r_[0, breaks + 1]].tolist(), (set_at[np.r_[breaks, -1]] + 1).tolist(), strict=True)
 
 
-def fitted_tiles(wanted: np.ndarray, halo: int, height: int = 36, width: int = 128) -> Iterator[Tile]:
+def fitted_tiles(wanted: np.ndarray, halo: int, height: int = 16, width: int = 128) -> Iterator[Tile]:
     """Tiles that hold every wanted cell and little else. Those whose halos would meet are one tile."""
     for top, bottom in _cuts(0, len(wanted), height):
         band = wanted[top:bottom]
@@ -76,7 +76,7 @@ def fitted_tiles(wanted: np.ndarray, halo: int, height: int = 36, width: int = 1
                     yield Tile(core, core.grown(halo, wanted.shape))
 
 
-def equal_tiles(wanted: np.ndarray, halo: int, side: int = 24) -> Iterator[Tile]:
+def equal_tiles(wanted: np.ndarray, halo: int, side: int = 12) -> Iterator[Tile]:
     """Tiles whose windows are all one size, so that they can be batched. At an edge, the window slides inward."""
     height, width = (min(side + 2 * halo, length) for length in wanted.shape)
     holds = wanted

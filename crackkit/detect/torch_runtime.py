@@ -3,20 +3,21 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from crackkit.detect import tiling
-from crackkit.detect.architecture import CHOICES
+from crackkit.detect.architecture import CELL_PX, CHOICES
 from crackkit.detect.devices import machine_fault
 from crackkit.detect.model_file import Model
 from crackkit.detect.network import CrackNetwork, for_inference, load_network
 from crackkit.errors import MachineFault
 
-GPU_BATCH = 32
+GPU_BATCH = 128
+# The lit picture and the context's features.
+Seen = tuple[Tensor, ...]
 
 
 def chances(verdicts: Tensor) -> Tensor:
@@ -78,26 +79,42 @@ class TorchRuntime:
     def plan(self, wanted: np.ndarray, halo: int) -> Iterator[tiling.Tile]:
         return (tiling.fitted_tiles if self._batch == 1 else tiling.equal_tiles)(wanted, halo)
 
-    def look(self, grey: np.ndarray) -> tuple[Any, Any, np.ndarray]:
-        with _blaming_the_machine(self._device), torch.inference_mode():
-            staged = torch.empty(grey.shape, dtype=torch.uint8, pin_memory=self._device != "cpu")
-            staged.numpy()[:] = grey
-            lit, features, verdicts = self._look(staged.to(self._device, non_blocking=True)[None, None])
-            return lit, features, self._fetch([verdicts[0].contiguous()])[0]
+    def look(self, grey: np.ndarray) -> tuple[Seen, np.ndarray]:
+        with _blaming_the_machine(self._device):
+            seen, verdicts = self.start_looking(grey)
+            return seen, verdicts.cpu().numpy()
 
-    def draw(self, windows: Sequence[tuple[Any, Any]]) -> Iterator[np.ndarray]:
-        drawn = []
-        with _blaming_the_machine(self._device), torch.inference_mode():
-            for start in range(0, len(windows), self._batch):
-                batch = list(windows[start : start + self._batch])
-                # Always a full batch: one shape means one choice of kernels, and the same numbers every time.
-                filled = batch + batch[:1] * (self._batch - len(batch))
-                drawn.append(self._draw(*map(torch.cat, zip(*filled, strict=True)))[: len(batch), 0])
-            return itertools.chain.from_iterable(self._fetch(drawn))
+    def draw(self, seen: Seen, windows: Sequence[tiling.Box]) -> Iterator[np.ndarray]:
+        alike = [[window] for window in windows] if self._batch == 1 else [windows] * bool(windows)
+        with _blaming_the_machine(self._device):
+            drawn = [self.start_drawing([(seen, np.array(own))])[0].cpu().numpy() for own in alike]
+        return itertools.chain.from_iterable(drawn)
 
-    def _fetch(self, results: Sequence[Tensor]) -> list[np.ndarray]:
-        """Into pinned memory, with one wait for them all: each wait costs a turn on a GPU that the workers share."""
-        copies = [result.to("cpu", non_blocking=True) for result in results]
-        if self._device != "cpu":
-            torch.cuda.synchronize(self._device)
-        return [copy.numpy() for copy in copies]
+    @torch.inference_mode()
+    def start_looking(self, grey: np.ndarray) -> tuple[Seen, Tensor]:
+        """On a GPU this returns before the work is done, as does `start_drawing`."""
+        picture = torch.from_numpy(np.require(grey, requirements=["C", "W"]))
+        lit, features, verdicts = self._look(picture.to(self._device, non_blocking=True)[None, None])
+        return (lit[0], features[0]), verdicts[0].contiguous()
+
+    @torch.inference_mode()
+    def start_drawing(self, frames: Sequence[tuple[Seen, np.ndarray]]) -> list[Tensor]:
+        """Each frame has rows of `Box`, in cells and all of one size. The frames share batches."""
+        cuts, counts = [_cut(*frame) for frame in frames], [len(windows) for _, windows in frames]
+        # Always full batches: one shape means one choice of kernels, and the same numbers every time.
+        cuts.append([part[:1].expand(-sum(counts) % self._batch, -1, -1, -1) for part in cuts[0]])
+        lit, features = (
+            torch.cat(parts).contiguous(memory_format=torch.channels_last).split(self._batch)
+            for parts in zip(*cuts, strict=True)
+        )
+        return list(torch.cat(list(map(self._draw, lit, features)))[: sum(counts), 0].split(counts))
+
+
+def _cut(seen: Seen, windows: np.ndarray) -> list[Tensor]:
+    """All the windows in one step, as each step costs the host more than it does a GPU."""
+    rows, columns = np.diff(windows[0])[::2].tolist()
+    tops, lefts = torch.tensor(windows[:, ::2].T).to(seen[0].device, non_blocking=True)
+    return [
+        part.unfold(1, rows * step, step).unfold(2, columns * step, step)[:, tops, lefts].transpose(0, 1)
+        for part, step in zip(seen, (CELL_PX, 1), strict=True)
+    ]

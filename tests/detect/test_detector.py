@@ -127,7 +127,10 @@ def test_the_fast_path_agrees_with_plain_float32_and_repeats(survey_model, crack
 def test_the_gpus_half_precision_batches_agree_with_plain_float32_on_a_cpu(survey_model, cracked_frame):
     plain, grey = reference_detector(survey_model), cracked_frame[0][300:750, 400:900]
     batched = Detector(
-        TorchRuntime(survey_model, "cpu", torch.float16, batch=4), plain.architecture, survey_model.decision
+        TorchRuntime(survey_model, "cpu", torch.float16, batch=4),
+        plain.architecture,
+        survey_model.decision,
+        whole_halo=True,
     )
     found, expected = batched.detect(grey), plain.detect(grey)
     assert np.count_nonzero(found != expected) < 0.005 * np.count_nonzero(expected)

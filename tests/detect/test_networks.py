@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from torch.nn import functional
 
 from crackkit.detect.architecture import Architecture
+from crackkit.detect.int8_layers import for_int8
 from crackkit.detect.network import CrackNetwork, even_lighting, for_inference
 from crackkit.detect.parallel_resnet import ParallelModule, ParallelResNet
+from crackkit.training.recipes import NETWORK
 
 
 @pytest.fixture(autouse=True)
@@ -62,3 +66,12 @@ def test_folding_batch_norm_and_branches_changes_nothing(survey_model):
 def test_lighting_does_not_depend_on_exposure():
     picture = 60 + torch.rand(1, 1, 64, 64) * 60
     torch.testing.assert_close(even_lighting(picture * 2), even_lighting(picture), atol=0.01, rtol=0)
+
+
+@pytest.mark.parametrize("branches", [1, 2, 3])
+def test_the_layers_for_int8_give_the_same_numbers(branches):
+    torch.manual_seed(branches)
+    network = CrackNetwork(replace(NETWORK, branches=branches)).eval()
+    picture = torch.randint(0, 256, (1, 1, 64, 192), dtype=torch.uint8)
+    with torch.no_grad():
+        torch.testing.assert_close(for_int8(network)(picture), network(picture), atol=1e-4, rtol=1e-4)
