@@ -48,7 +48,8 @@ def take_and_publish(intake: Intake, machines: Machines) -> None:
         while ahead and not (intake.taken and time.monotonic() > deadline):
             delivery = ahead.popleft()
             try:
-                intake.add(batch, delivery, *take(printable(delivery.folder.name), delivery, batch, machines))
+                name, following = printable(delivery.folder.name), ahead[0] if ahead else None
+                intake.add(batch, delivery, *take(name, delivery, batch, machines, following))
             except Exception as error:  # one bad survey stops no other
                 intake.fail(delivery.folder, error)
         try:

@@ -20,7 +20,7 @@ from crackkit.store.intake import admission
 from crackkit.store.measured import add_frames
 
 from .machines import Machines, pool_of
-from .pool import Unreadable, reading
+from .pool import Rows, Unreadable, reading
 
 # A share that stalls or drops out for a moment is back within these seconds.
 READ_RETRY_DELAYS_S = [0.2, 1, 4, 10]
@@ -51,6 +51,12 @@ class Chunk:
     frames: pd.DataFrame
     stored: set[str] = field(default_factory=set)  # by earlier tries
 
+    def runs(self) -> list[Rows]:
+        """The rows that are still to be measured, in the groups that are read together."""
+        rows = {row["image"]: row for row in self.frames.to_dict("records") if row["image"] not in self.stored}
+        with reading(self.folder):
+            return [[rows[image] for image in run] for run in Source(self.folder).runs(rows)]
+
 
 def _may_pass(task: Any, task_run: Any, state: State) -> bool:
     return isinstance(state.data, Unreadable)
@@ -61,10 +67,7 @@ def _may_pass(task: Any, task_run: Any, state: State) -> bool:
 )
 def frames(chunk: Chunk, machines: Machines) -> int:
     """Measure a chunk on all the workers, and store the results. A retry does only those that were unreadable."""
-    rows = {row["image"]: row for row in chunk.frames.to_dict("records") if row["image"] not in chunk.stored}
-    with reading(chunk.folder):
-        runs = [[rows[image] for image in run] for run in Source(chunk.folder).runs(rows)]
-    futures = [pool_of(machines).submit(chunk.model, chunk.folder, chunk.rig, run) for run in runs]
+    futures = [pool_of(machines).submit(chunk.model, chunk.folder, chunk.rig, run) for run in chunk.runs()]
     results, unread, crashes = [], None, []
     try:
         for future in futures:
@@ -75,7 +78,7 @@ def frames(chunk: Chunk, machines: Machines) -> int:
                 continue
             results += future.result()
             crashes += [result for result in future.result() if "crashed" in result.row]
-            if len(crashes) > max(3, len(rows) // 2):
+            if len(crashes) > max(3, len(chunk.frames) // 2):
                 cure = "Check the installation and the memory."
                 raise CrackkitError(f"{chunk.folder}: most frames {crashes[-1].row['reason']}. {cure}")
     finally:

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from crackkit import CrackkitError
+from crackkit.store import stages
 from crackkit.store.publishing import rollback
 from crackkit.store.snapshots import snapshot_names
 from crackkit.store.status import status
@@ -118,3 +119,18 @@ def test_pci_leads_the_summary(jobs, deliver, table, tmp_path):
     (unit,) = table("units").itertuples()
     assert unit.pci < unit.crack_pci - 10 and f"pci {unit.pci:.1f} (crack_pci {unit.crack_pci:.1f})" in summary
     assert f"{unit.unit_id}, pci {unit.pci:.1f} ({unit.pci_rating}), crack_pci {unit.crack_pci:.1f}" in summary
+
+
+def test_the_next_surveys_frames_are_measured_while_one_is_assembled_and_only_once(
+    jobs, deliver, table, wait_for, monkeypatch
+):
+    deliver("A1"), deliver("B2")
+    assembly_of = stages.assembly_of
+
+    def once_the_workers_are_ahead(plan, frames):
+        wait_for(lambda: len({path.parent for path in jobs.measured}) == 2, seconds=30)
+        return assembly_of(plan, frames)
+
+    monkeypatch.setattr(stages, "assembly_of", once_the_workers_are_ahead)
+    assert jobs.nightly().ok and len(jobs.measured) == 8
+    assert table("runs")[["frames", "frames_reused"]].values.tolist() == [[4, 0], [4, 0]]
