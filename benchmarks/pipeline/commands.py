@@ -14,6 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import cv2
 import pandas as pd
 from flow_overhead import timed
 from small_surveys import BIN, prefect_server, repeated
@@ -21,6 +22,7 @@ from small_surveys import BIN, prefect_server, repeated
 import crackkit
 from crackkit.sources.listing import find_images
 from crackkit.synthetic.drive import write_survey
+from crackkit.synthetic.filming import ForwardCamera, marked_lane
 from crackkit.synthetic.road import cracked_road
 
 SQL = "SELECT * FROM latest_units ORDER BY pci LIMIT 10"
@@ -36,6 +38,13 @@ def prepare(root: Path, images: list[Path], frames: int) -> None:
     crackkit.reprocess(root / "twice", scoring=root / "scoring.toml")
     rows = [f"{unit},225,{kind},M,{unit % 40}" for unit in range(100 * frames) for kind in ("alligator", "long_trans")]
     (root / "distresses.csv").write_text("\n".join(["unit_id,unit_area_m2,distress,severity,quantity", *rows]))
+    rows = [f"add,survey,{2 * frame + 1},patching,M,0.2" for frame in range(frames)]
+    (root / "corrections.csv").write_text("\n".join(["action,survey_id,from_m,distress,severity,quantity", *rows]))
+    camera, ground = ForwardCamera((720, 1280), 2, 20, 0, 0, 900), marked_lane(cracked_road(1, 80), 4)
+    (root / "forward").mkdir()
+    for frame in range(frames):
+        cv2.imwrite(str(root / f"forward/{frame}.jpg"), camera.view(ground, 4, 2 * (frame % 20)))
+    (root / "forward/survey.toml").write_text("[camera]\nspacing_m = 2")
 
 
 def jobs(root: Path, out: Path) -> dict:
@@ -57,6 +66,16 @@ def jobs(root: Path, out: Path) -> dict:
         ),
         "export": (["--store", store, "--out", out / "e.gpkg"], lambda: crackkit.export(store, out / "e.gpkg")),
         "report": (["--store", store, "--out", out / "r.html"], lambda: crackkit.write_report(store, out / "r.html")),
+        "export to PAVER": (["--store", store, "--out", out / "e.xml"], lambda: crackkit.export(store, out / "e.xml")),
+        "plan": (["--store", store, "--out", table], lambda: crackkit.plan(store, table)),
+        "correct": (
+            [root / "corrections.csv", "--store", copy],
+            lambda: crackkit.correct(root / "corrections.csv", copy),
+        ),
+        "calibrate": (
+            [root / "forward", "--height", 2, "--out", out / "rig.toml"],
+            lambda: crackkit.calibrate(root / "forward", out / "rig.toml", height_m=2),
+        ),
         "train": (
             [root / "set", "--from", "survey", "--steps", 20, "--out", model],
             lambda: crackkit.train(root / "set", model, start_from="survey", steps=20),
@@ -73,7 +92,7 @@ def seconds(root: Path, name: str, interface: str) -> float:
         shutil.copytree(root / "store", Path(out) / "store", symlinks=True)
         arguments, call = jobs(root, Path(out))[name]
         if interface == "command":
-            return timed(BIN / "crackkit", name, *arguments)[0]
+            return timed(BIN / "crackkit", name.split()[0], *arguments)[0]
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
             started = time.perf_counter()
             call()

@@ -113,6 +113,8 @@ def test_any_unit_can_be_found_zoomed_into_and_cut_short(page):
     assert page.evaluate("view.getScreenCTM().a") == approx(1000 / 4, rel=0.02)
     page.reload()
     expect(page.locator("#corrections")).to_contain_text("Excluded 6.0 m")
+    page.set_viewport_size({"width": 1024, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 1024
 
 
 def test_only_its_own_page_may_write_and_only_frames_are_served(address, copied):
