@@ -12,7 +12,7 @@ import cv2
 from crackkit.frames.decoding import read_grey
 from crackkit.training.datasets import find_sets
 
-JPEG = [cv2.IMWRITE_JPEG_QUALITY, 75, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+JPEG = [cv2.IMWRITE_JPEG_QUALITY, 84, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
 # A file that shrinks by less than this is not worth the loss.
 WORTH = 0.7
 

@@ -5,12 +5,8 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
 
 from tqdm import tqdm
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
@@ -21,12 +17,14 @@ def usable_cores() -> int:
     return cores if quota == "max" else min(cores, math.ceil(int(quota) / int(period)))
 
 
-def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item], most: int = 4) -> Iterator[Result]:
+def on_all_cores[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], most: int = 4
+) -> Iterator[Result]:
     """Results in order, of `most` items at a time. The libraries release the interpreter, so threads suffice."""
     with ThreadPoolExecutor(min(usable_cores(), most)) as pool:
         yield from pool.map(work, items)
 
 
-def in_threads(work: Callable[[Item], Result], pictures: Collection[Item]) -> Iterator[Result]:
+def in_threads[Item, Result](work: Callable[[Item], Result], pictures: Collection[Item]) -> Iterator[Result]:
     """The same for pictures, with a progress bar."""
     yield from tqdm(on_all_cores(work, pictures, 8), total=len(pictures), unit=" pictures", leave=False, disable=None)

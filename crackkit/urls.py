@@ -12,12 +12,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 from crackkit.errors import CrackkitError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 RETRY_DELAYS_S = (0.5, 2.0)  # on top of the library's own retries
 READS_AT_ONCE = 24
@@ -52,7 +49,7 @@ def lies_in(path: Path, folder: Path) -> bool:
     return f"{path.resolve()}/".startswith(f"{folder.resolve()}".rstrip("/") + "/")
 
 
-def side_by_side(folder: Path, read: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def side_by_side[Item, Result](folder: Path, read: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`. A bucket is slow to answer, but answers many requests at once."""
     items = iter(items)
     if not isinstance(folder, Url):
@@ -173,7 +170,7 @@ class Url:
     def open(self, mode: str = "rb", buffering: int = HEADER_BYTES) -> io.BufferedReader:
         return io.BufferedReader(_Ranges(self), buffering)
 
-    def _ask(self, request: Callable[[Any, str], Result]) -> Result:
+    def _ask[Result](self, request: Callable[[Any, str], Result]) -> Result:
         import fsspec
 
         try:

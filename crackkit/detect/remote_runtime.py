@@ -5,6 +5,7 @@ Pictures and results pass through memory that the two share. The connection carr
 
 import mmap
 import os
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from multiprocessing.connection import Client
@@ -34,7 +35,7 @@ class RemoteRuntime:
     def __init__(self, server: Server, model: Path) -> None:
         self._device = server.device
         # Unlike a file in /dev/shm, this outlives no process, and is not limited to 64 MB in a container.
-        with os.fdopen(os.memfd_create("crackkit"), "r+b") as file, self._blaming_the_server():
+        with tempfile.TemporaryFile() as file, self._blaming_the_server():
             file.truncate(SHARED_BYTES)
             self._shared = mmap.mmap(file.fileno(), SHARED_BYTES)
             self._connection = Client(server.address, authkey=server.key)

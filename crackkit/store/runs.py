@@ -6,7 +6,7 @@ An assembly is the survey placed and its cracks joined: all that scoring needs. 
 import dataclasses
 import json
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import pandas as pd
 import pyarrow as pa
@@ -17,8 +17,6 @@ from pydantic import TypeAdapter
 from crackkit.sources.settings import SurveyInfo
 from crackkit.store.files import appearing
 from crackkit.store.schemas import RUN_SCHEMAS, SCHEMAS
-
-Value = TypeVar("Value")
 
 
 def assembly_folder(store: Path, assembly_id: str) -> Path:
@@ -34,7 +32,7 @@ def write_assembly(store: Path, assembly_id: str, assembly: Any) -> None:
         _write_fields(draft, assembly)
 
 
-def read_assembly(store: Path, assembly_id: str, kind: type[Value]) -> Value:
+def read_assembly[Value](store: Path, assembly_id: str, kind: type[Value]) -> Value:
     return _read_fields(assembly_folder(store, assembly_id), kind)
 
 

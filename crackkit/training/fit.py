@@ -40,7 +40,10 @@ class _Seeded(Dataset):
 
 def _made(items: _Seeded, indices: range, device: str, workers: int) -> Iterable[Any]:
     cv2.setNumThreads(0)  # its thread pool does not survive a fork
-    return DataLoader(items, batch_size=None, sampler=indices, num_workers=workers, pin_memory=device != "cpu")
+    forking = "fork" if workers else None  # or each worker would be sent its own copy of every picture
+    return DataLoader(
+        items, None, sampler=indices, num_workers=workers, pin_memory=device != "cpu", multiprocessing_context=forking
+    )
 
 
 def training_pools(

@@ -4,7 +4,7 @@ import difflib
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -19,10 +19,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-Model = TypeVar("Model", bound=BaseModel)
-
-
-def read_toml(path: Path | str, model: type[Model]) -> Model:
+def read_toml[Model: BaseModel](path: Path | str, model: type[Model]) -> Model:
     """Read a file into `model`, naming every key that is wrong."""
     try:
         return validate(tomllib.loads(read_text(path_or_url(path))), model, str(path))
@@ -32,7 +29,7 @@ def read_toml(path: Path | str, model: type[Model]) -> Model:
         ) from None
 
 
-def validate(values: Mapping[str, Any], model: type[Model], place: str) -> Model:
+def validate[Model: BaseModel](values: Mapping[str, Any], model: type[Model], place: str) -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as invalid:

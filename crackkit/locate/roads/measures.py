@@ -1,7 +1,5 @@
 """The measures at the two ends of every centre line, from attributes or from the lines' own length."""
 
-from typing import TypeVar
-
 import numpy as np
 import pandas as pd
 
@@ -11,8 +9,6 @@ from crackkit.locate.roads.routes import GEOD
 from crackkit.typed.tables import Table
 
 ENDS = ["from_m", "to_m"]
-
-Lengths = TypeVar("Lengths", np.ndarray, pd.Series)
 
 
 def spread_measures(table: Table, lines: pd.DataFrame, from_m: pd.Series, to_m: pd.Series) -> pd.DataFrame:
@@ -87,7 +83,7 @@ def _filled(along: np.ndarray, given: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(run), beyond, between.mask(_misfit(rise, run)))
 
 
-def _misfit(span_m: Lengths, length_m: Lengths) -> Lengths:
+def _misfit[Lengths: (np.ndarray, pd.Series)](span_m: Lengths, length_m: Lengths) -> Lengths:
     return abs(abs(span_m) - length_m) > 0.15 * length_m + 20
 
 
