@@ -18,7 +18,7 @@ from crackkit.detect.area_network import WIDTH as AREA_WIDTH
 from crackkit.detect.devices import resolve_device
 from crackkit.detect.layers import convolution
 from crackkit.detect.network import CrackNetwork
-from crackkit.detect.torch_runtime import chances
+from crackkit.detect.torch_runtime import chances, fastest_precision
 from crackkit.errors import CrackkitError
 from crackkit.training.fit import fit, training_pools
 from crackkit.training.opinions import write_opinion
@@ -65,7 +65,7 @@ def opinion_of(teacher: CrackNetwork, grey: np.ndarray, side: int, device: str) 
     starts = (np.linspace(0, n - side, -(-2 * (n - side) // side) + 1).astype(int) // CELL_PX for n in picture.shape)
     corners = [(int(y) * CELL_PX, int(x) * CELL_PX) for y, x in itertools.product(*starts)]
     crops = torch.stack([picture[y : y + side, x : x + side] for y, x in corners])[:, None]
-    with torch.autocast(torch.device(device).type, torch.bfloat16):
+    with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=fastest_precision(device) != torch.float32):
         outputs = teacher(torch.cat([crops, crops.flip(3)]))
 
     def blended(values: Tensor, step: int) -> Tensor:
