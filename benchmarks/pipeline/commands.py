@@ -30,6 +30,7 @@ SQL = "SELECT * FROM latest_units ORDER BY pci LIMIT 10"
 
 def prepare(root: Path, images: list[Path], frames: int) -> None:
     survey = repeated(images, root / "inbox/survey", frames, 2)
+    (survey / "survey.toml").write_text("date = 2026-05-04\n[camera]\nmm_per_px = 2")
     crackkit.segment(survey, root / "set/masks", mm_per_px=2)
     shutil.copytree(survey, root / "set/images")
     crackkit.ingest(survey, root / "store")
