@@ -65,16 +65,16 @@ def drawn(cracks, shape, scale):
 
 
 def look_alikes():
-    """Metres of false crack in ten pictures (16 m2) of each."""
+    """Metres of false crack for each 16 m2, in 50 pictures of each."""
     scale, false_m, fittings = Scale(2, 2), {}, (distractors.stud, distractors.manhole)
     for draw in (None, *distractors.SURFACE, *fittings, distractors.shadow, distractors.tree_shade):
         name = draw.__name__ if draw else "plain asphalt"
-        for _ in range(10):
+        for _ in range(50):
             grey = synthetic.asphalt(rng, (640, 640), scale)
             if draw:
                 draw(grey, scale, rng)
             false_m[name] = false_m.get(name, 0) + length_m(found_in(synthetic.photograph(grey, rng), scale), scale)
-    return pd.Series(false_m)
+    return pd.Series(false_m) / 5
 
 
 def sound_road():
