@@ -39,7 +39,7 @@ def travels_of(
     pixels, seen = view.pixels(ground), view.in_view(ground, usable)
     travels = []
     for pair in pairs:
-        before, after = (_texture(grey, pixels, seen) for grey in pair[:2])  # type: ignore[arg-type]
+        before, after = (_texture(grey, pixels, seen) for grey in pair[:2])
         places = np.array(_matches(before, after, seen), complex).reshape(-1, 2)
         shift = (places[:, 0] - places[:, 1]).imag
         alike = abs(shift[:, None] / shift - 1) < AGREEING

@@ -51,7 +51,7 @@ def near_strip(camera: Camera, lane_m: tuple[float, float], usable: np.ndarray) 
     height, width = round((far - near) / down_m), round((right - left) / across_m)
     across, ahead = left + across_m * (np.arange(width) + 0.5), far - down_m * (np.arange(height) + 0.5)
     bands = [as_map(view.pixels(across + 1j * some[:, None])) for some in np.array_split(ahead, 32)]  # to spare memory
-    to_source = cv2.convertMaps(np.vstack(bands), None, cv2.CV_16SC2)  # type: ignore[call-overload]
+    to_source = cv2.convertMaps(np.vstack(bands), None, cv2.CV_16SC2)
 
     # A block counts as seen when its four corners are.
     columns, rows = np.linspace(left, right, _blocks(right - left)), np.linspace(far, near, _blocks(far - near))
